@@ -1,0 +1,1 @@
+"""Metrics, significance, figures and the report: functions of results, without PyTorch."""

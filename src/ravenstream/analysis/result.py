@@ -1,0 +1,119 @@
+"""What a finished run measured, and the one reader and writer of its result files."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ravenstream.analysis.metrics import Floats
+from ravenstream.errors import InputError
+from ravenstream.files import replacing, write_whole
+
+FORMAT = 1
+RESULTS_FILE = "results.json"
+_ARCHIVES = ("predictions", "replays")
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Result:
+    """One run. `docs/reports.md` describes every field."""
+
+    tasks: list[str]
+    accuracy: Floats
+    """R[i][j]: accuracy on task j after task i, of the weights that the recipe evaluates."""
+    live_accuracy: Floats | None = None
+    """R of the weights being trained, where an average of them is what is evaluated."""
+    metrics: dict[str, float | None]
+    omega_reference: str | None = None
+    stream_steps: int
+    seconds: dict[str, float]
+    memory_mb: float
+    config: dict[str, Any]
+    unused_options: list[str] = field(default_factory=list)
+    data: dict[str, Any]
+    environment: dict[str, Any]
+    anytime: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    predictions: Arrays = field(default_factory=dict, repr=False)
+    replays: Arrays = field(default_factory=dict, repr=False)
+    folder: Path | None = None
+
+    def __post_init__(self) -> None:
+        size = len(self.tasks)
+        for name in ("accuracy", "live_accuracy"):
+            if name == "accuracy" or self.live_accuracy is not None:
+                r = np.asarray(getattr(self, name), dtype=np.float64)
+                if r.shape != (size, size) or not ((r >= 0) & (r <= 1)).all():
+                    raise ValueError(f"{name} is not a {size}×{size} table of fractions")
+                object.__setattr__(self, name, r)
+
+    def to_json(self) -> str:
+        """The text of `results.json`."""
+        stored = {"format": FORMAT} | {name: getattr(self, name) for name in _JSON_FIELDS}
+        return json.dumps(stored, indent=1, default=_plain) + "\n"
+
+    def save(self, folder: str | Path) -> None:
+        """Write the result files; `results.json` comes last, since it marks a finished run."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in _ARCHIVES:
+            with replacing(folder / f"{name}.npz") as file:
+                np.savez_compressed(file, **getattr(self, name))
+        write_whole(folder / RESULTS_FILE, self.to_json())
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Result":
+        """Read a finished run's folder."""
+        folder = Path(folder)
+        path = folder / RESULTS_FILE
+        if not path.is_file():
+            raise InputError(f"{folder} has no {RESULTS_FILE}, so it is not a finished run.")
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has format {stored['format']}, and this version reads {FORMAT}. "
+                    "Upgrade ravenstream."
+                )
+            values = {name: stored[name] for name in _JSON_FIELDS}
+            values |= {name: _read_arrays(folder / f"{name}.npz") for name in _ARCHIVES}
+            return cls(**values, folder=folder)
+        except InputError:
+            raise
+        except KeyError as error:
+            raise _damaged(path, f"it has no {error}") from error
+        except (ValueError, TypeError) as error:
+            raise _damaged(path, error) from error
+
+    def report(self, path: str | Path) -> None:
+        """Write this run's report; the suffix picks the format."""
+        from ravenstream.analysis.report import write_report
+
+        write_report([self], path)
+
+
+_JSON_FIELDS = [f.name for f in fields(Result) if f.name not in (*_ARCHIVES, "folder")]
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is damaged: {cause}. Restore it from a copy, or repeat the run.")
+
+
+def _read_arrays(path: Path) -> Arrays:
+    if not path.exists():
+        return {}
+    try:
+        with path.open("rb") as file, np.load(file) as archive:
+            return dict(archive)
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise _damaged(path, "it is not a whole .npz archive") from error
