@@ -1,0 +1,225 @@
+"""`Puzzles`: a data set, or a cheap view of part of one."""
+
+import hashlib
+import io
+import json
+import operator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ravenstream.data.folders import write_folder
+from ravenstream.data.panels import as_panels, as_target
+from ravenstream.data.splits import NO_SPLIT, SPLITS, split_code, split_name
+from ravenstream.data.store import Record, Rows, Store, Writer, is_store, open_store, write_store
+from ravenstream.errors import InputError, unknown_name
+from ravenstream.raven.rules import NO_RULE
+from ravenstream.raven.symbols import Codes, Grey, Symbols, split_of
+from ravenstream.raven.tasks import canonical_task
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _shuffled(count: int, seed: int) -> Rows:
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. It must be 0 or more.")
+    # Unlike `Generator.permutation`, the raw stream is the same in every NumPy version.
+    return np.argsort(np.random.PCG64(seed).random_raw(count), kind="stable")
+
+
+class Puzzles:
+    """Puzzles with their tasks, splits and answers. Pixels stay packed until they are asked for.
+
+    Get one from `load`, `generate` or `from_arrays`. It is also a map-style PyTorch data set.
+    """
+
+    def __init__(self, store: Store, rows: Rows | None = None, splits: Rows | None = None) -> None:
+        self._store = store
+        self._rows = np.arange(len(store.index)) if rows is None else rows
+        self.task_names = store.task_names
+        self.answers = store.facts.answers
+        self.column_rules = store.facts.column_rules
+        self.notes = tuple(store.facts.notes)
+        self.tasks = self._column("task")
+        self.targets = self._column("target")
+        self.splits = self._column("split") if splits is None else splits
+
+    def _column(self, name: str) -> Rows:
+        return self._store.index[name][self._rows].astype(np.int64)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        panels: Any,
+        targets: Any,
+        tasks: str | Sequence[str | int] | None = None,
+        splits: str | Sequence[str | int] | None = None,
+    ) -> "Puzzles":
+        """Pack grey panels (N,16,160,160) or (N,16,80,80) and N targets, in memory.
+
+        `tasks` and `splits` are one name for all, or a name or a number for each puzzle.
+        """
+        count = len(panels)
+        task_of = _one_each("tasks", "puzzles" if tasks is None else tasks, count)
+        split_for = _one_each("splits", NO_SPLIT if splits is None else splits, count)
+        target_of = _one_each("targets", targets, count)
+        writer = Writer(packed := io.BytesIO())
+        for number in range(count):
+            try:
+                small = as_panels(panels[number])
+                if small.ndim != 3:
+                    raise InputError(f"It has shape {small.shape}. Give one puzzle an element.")
+                task, split = canonical_task(str(task_of[number])), _as_split(split_for[number])
+                writer.add(Record.of(small, task, split, as_target(target_of[number]), number))
+            except InputError as error:
+                raise InputError(f"Puzzle {number} of the arrays: {error}") from error
+        return cls(Store(packed.getvalue(), *writer.finish(), writer.facts))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} puzzles of {', '.join(self.task_counts) or 'no task'}>"
+
+    def __getitem__(self, index: int) -> tuple[NDArray[np.float32], int]:
+        """Model input, 1 - grey/255, and the target."""
+        index = operator.index(index)
+        return 1 - self.panels([index])[0].astype(np.float32) / 255, int(self.targets[index])
+
+    def panels(self, indices: ArrayLike | slice) -> Grey:
+        """A fresh uint8 (n,16,80,80) array of grey levels; 255 is paper."""
+        return self._store.panels(self._rows[_positions(indices)])
+
+    def symbols(self) -> Iterator[Symbols | None]:
+        """Each puzzle's symbols, or None where the source had none."""
+        return self._store.symbols(self._rows)
+
+    def names(self) -> list[str]:
+        """Each puzzle's file within its source, or else its task and number."""
+        files = self._store.file_names()
+        return [
+            files[row] or f"{self.task_names[task]} {number}"
+            for row, task, number in zip(self._rows, self.tasks, self.numbers, strict=True)
+        ]
+
+    @cached_property
+    def numbers(self) -> Rows:
+        """Each puzzle's number within its task: the k of `RAVEN_k_train.npz`."""
+        return _frozen(self._column("number"))
+
+    @cached_property
+    def rules(self) -> Codes | None:
+        """(N,2,4,3) codes, or None if no puzzle's rules are known; -9 marks an absent rule."""
+        rules = self._store.index["rules"][self._rows]
+        return None if (rules == NO_RULE).all() else _frozen(rules)
+
+    @property
+    def task_counts(self) -> dict[str, int]:
+        codes, counts = np.unique(self.tasks, return_counts=True)
+        return {self.task_names[code]: int(n) for code, n in zip(codes, counts, strict=True)}
+
+    @property
+    def split_counts(self) -> dict[str, int]:
+        codes, counts = np.unique(self.splits, return_counts=True)
+        return {split_name(code): int(n) for code, n in zip(codes, counts, strict=True)}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of this view's pixels, targets, tasks and splits, in order."""
+        present, tasks = np.unique(self.tasks, return_inverse=True)
+        content = hashlib.sha256(json.dumps([self.task_names[task] for task in present]).encode())
+        content.update(self._store.index["digest"][self._rows].tobytes())
+        for column in (self.targets, tasks, self.splits):
+            content.update(column.astype("<i8").tobytes())
+        return content.hexdigest()[:32]
+
+    def take(self, indices: ArrayLike | slice) -> "Puzzles":
+        positions = _positions(indices)
+        return Puzzles(self._store, self._rows[positions], self.splits[positions])
+
+    def select(
+        self,
+        task: str | None = None,
+        split: str | None = None,
+        limit: int | None = None,
+        seed: int = 0,
+    ) -> "Puzzles":
+        """The puzzles of a task and a split, which may be none.
+
+        `limit` keeps a subset chosen by `seed`; a smaller limit gives part of a larger one.
+        """
+        keep = np.ones(len(self), bool)
+        if task is not None:
+            if canonical_task(task) not in self.task_names:
+                raise unknown_name("task", task, self.task_names)
+            keep &= self.tasks == self.task_names.index(canonical_task(task))
+        if split is not None:
+            keep &= self.splits == split_code(split)
+        chosen = np.flatnonzero(keep)
+        if limit is not None:
+            if limit < 0:
+                raise InputError(f"The limit is {limit}. It must be 0 or more.")
+            chosen = np.sort(chosen[_shuffled(len(chosen), seed)[:limit]])
+        return self.take(chosen)
+
+    def with_seeded_split(self, seed: int) -> "Puzzles":
+        """The same puzzles, split 6:2:2 within each task. Copies of a puzzle stay together."""
+        _, originals, copies = np.unique(
+            self._store.index["digest"][self._rows], return_index=True, return_inverse=True
+        )
+        splits = np.empty(len(self), np.int64)
+        originals_in_order = np.sort(originals)
+        for task in np.unique(self.tasks):
+            members = originals_in_order[self.tasks[originals_in_order] == task]
+            # Counting from the test end gives even a tiny task something to be tested on.
+            tenths = 9 - np.arange(len(members)) * 10 // max(len(members), 1)
+            splits[members[_shuffled(len(members), seed)]] = [split_of(t) for t in tenths]
+        return Puzzles(self._store, self._rows, splits[originals[copies]])
+
+    def save(self, folder: str | Path) -> None:
+        """Write this view as a store. Saving it to the same folder again does nothing."""
+
+        def is_done(there: Path) -> bool:
+            return is_store(there) and Puzzles(open_store(there)).fingerprint == self.fingerprint
+
+        write_folder(Path(folder), lambda into: write_store(into, self._copy), is_done=is_done)
+
+    def _copy(self, writer: Writer) -> None:
+        writer.facts = self._store.facts
+        files = self._store.file_names()
+        parts = zip(
+            self._rows, self.splits, self._store.frames(self._rows), self.symbols(), strict=True
+        )
+        for row, split, frame, symbols in parts:
+            entry = self._store.index[row]
+            labels = self.task_names[entry["task"]], split, entry["target"], entry["number"]
+            digest = entry["digest"].tobytes()
+            writer.add(Record(frame, digest, *labels, files[row], symbols, entry["rules"]))
+
+
+def _positions(indices: ArrayLike | slice) -> NDArray[Any] | slice:
+    if isinstance(indices, slice):
+        return indices
+    positions = np.asarray(indices).reshape(-1)
+    return positions if positions.size else positions.astype(np.int64)
+
+
+def _one_each(what: str, values: Any, count: int) -> list[Any]:
+    if np.ndim(values) == 0:
+        values = [values] * (1 if what == "targets" else count)
+    if len(values) != count:
+        raise InputError(f"There are {count} puzzles but {len(values)} {what}. Give one for each.")
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _as_split(split: str | int) -> int:
+    if split in range(NO_SPLIT, len(SPLITS)):
+        return int(split)
+    return split_code(str(split))

@@ -1,0 +1,1 @@
+"""A reader for each form in which users have puzzles."""

@@ -1,0 +1,1 @@
+"""The RAVEN grammar: tasks, rules, candidates, drawing and a symbolic checker."""
