@@ -1,0 +1,85 @@
+"""The one door for built-in parts and users' own: a name, `package.module:Name` or `file.py:Name`."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ravenstream.errors import InputError, unknown_name
+
+
+def source_file(name: str) -> Path | None:
+    """The file in `file.py:Name`; None for the other two forms."""
+    home = name.rpartition(":")[0]
+    return Path(home).expanduser() if home.endswith(".py") else None
+
+
+def _import_file(path: Path) -> ModuleType:
+    source = path.read_bytes()
+    # Named by content, so an edited file is read anew and `json.py` hides nothing.
+    name = f"ravenstream_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec"), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    kind: str
+    built_in: Mapping[str, str]
+
+    def canonical(self, name: str, folder: Path = Path()) -> str:
+        """One spelling for each part, good in any working folder. Imports nothing."""
+        if path := source_file(name):
+            return f"{(folder / path).resolve()}:{name.rpartition(':')[2]}"
+        if ":" in name:
+            return name
+        if name.endswith(".py"):
+            raise InputError(f"Say which {self.kind} of {name} to use: {name}:Name.")
+        spelling = name.strip().lower().replace("_", "-").replace(" ", "-")
+        if spelling not in self.built_in:
+            raise unknown_name(self.kind, name, self.built_in)
+        return spelling
+
+    def _module(self, name: str) -> tuple[ModuleType, str]:
+        name = self.canonical(name)
+        home, _, attribute = self.built_in.get(name, name).rpartition(":")
+        path = source_file(name)
+        try:
+            return _import_file(path) if path else importlib.import_module(home), attribute
+        except Exception as error:
+            raise InputError(
+                f"Cannot load the {self.kind} {name}: {type(error).__name__}: {error}. "
+                "Check the name, and that the code runs by itself."
+            ) from error
+
+    def find(self, name: str) -> Any:
+        module, attribute = self._module(name)
+        if not hasattr(module, attribute):
+            public = [known for known in vars(module) if not known.startswith("_")]
+            raise unknown_name(f"name in {module.__file__}:", attribute, public)
+        return getattr(module, attribute)
+
+    def find_subclass(self, name: str, parent: type) -> Any:
+        found = self.find(name)
+        if not (isinstance(found, type) and issubclass(found, parent)):
+            raise InputError(
+                f"The {self.kind} {name} must be a subclass of "
+                f"{parent.__module__}.{parent.__name__}."
+            )
+        return found
+
+    def source_digest(self, name: str) -> str:
+        """Changes when the file that defines the part does."""
+        file = self._module(name)[0].__file__ if ":" in name else None
+        return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16] if file else "built in"

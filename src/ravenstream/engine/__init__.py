@@ -1,0 +1,13 @@
+"""The one training step and the one scoring pass, and how they meet the hardware."""
+
+from ravenstream.catalogue import Catalogue
+
+RECIPES = Catalogue(
+    "recipe",
+    {
+        "compact": "ravenstream.engine.recipes:COMPACT",
+        "paper": "ravenstream.engine.recipes:PAPER",
+        "scl": "ravenstream.engine.recipes:SCL",
+        "predrnet": "ravenstream.engine.recipes:PREDRNET",
+    },
+)

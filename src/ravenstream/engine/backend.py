@@ -1,0 +1,88 @@
+"""Device, precision, threads and compilation: chosen from facts, never by timing."""
+
+import ctypes
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from ravenstream.errors import InputError
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+# Compiling takes about a minute and saves a GPU a millisecond or two a step.
+_STEPS_THAT_REPAY_COMPILING = 30_000
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The defaults are the plain path: eager float32 on the CPU."""
+
+    device: str = "cpu"
+    precision: str = "float32"
+    compiled: bool = False
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return getattr(torch, self.precision)
+
+    def hardware(self) -> str:
+        if self.device != "cpu":
+            return torch.cuda.get_device_name(self.device)
+        return f"{torch.cpu.get_capabilities()['cpu_name']} ({platform.machine()})"
+
+
+def choose_device(name: str) -> str:
+    name = name.lower()
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    match = re.fullmatch(r"cpu|cuda(?::(\d+))?", name)
+    if not match:
+        raise InputError(f"Unknown device {name!r}. Choose auto, cpu, cuda or cuda:N.")
+    if name != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"There is no device {name}: PyTorch sees {torch.cuda.device_count()} GPUs. "
+            "Use --device cpu, or install a CUDA build of PyTorch."
+        )
+    return name
+
+
+def choose_precision(name: str, device: str) -> str:
+    if name != "auto":
+        return name
+    if device == "cpu":
+        features = torch.cpu.get_capabilities()
+        native = features.get("avx512_bf16") or features.get("amx_bf16")
+    else:
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+    return "bfloat16" if native else "float32"
+
+
+def choose_compilation(name: str, device: str, steps: int) -> str:
+    """On a CPU the time goes to convolutions, which compiling does not change."""
+    if name != "auto":
+        return name
+    has_compiler = shutil.which(os.environ.get("CC", "gcc"))
+    return "on" if device != "cpu" and steps >= _STEPS_THAT_REPAY_COMPILING and has_compiler else "off"
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from returning each step's activations to the system and faulting them back."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,26 @@
+"""Distillation (Hinton et al., 2015) from the model as it stood before the task."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from ravenstream.engine.engine import Batch
+from ravenstream.learners.batch import BatchLearner
+from ravenstream.learners.lesson import Lesson
+
+TEMPERATURE = 2
+
+
+class Distillation(BatchLearner):
+    """Adds λ·T²·cross-entropy between the teacher's T-softened scores and the current ones."""
+
+    capturable = True
+    uses = (*BatchLearner.uses, "strength")
+    default_strength = 1.0
+
+    def before_task(self, lesson: Lesson) -> None:
+        # The teacher is frozen, so it is asked once a task, not once an epoch.
+        self.remember("teacher", (lesson.scores(self.engine) / TEMPERATURE).softmax(1))
+
+    def loss(self, scores: Tensor, batch: Batch, rows: Tensor) -> Tensor:
+        imitation = functional.cross_entropy(scores / TEMPERATURE, self.state["teacher"][rows])
+        return super().loss(scores, batch, rows) + self.strength * TEMPERATURE**2 * imitation

@@ -1,0 +1,46 @@
+"""The offline bound behind Ω: from scratch on all tasks so far, stopped early on validation."""
+
+import torch
+
+from ravenstream.engine.losses import cross_entropy
+from ravenstream.learners.batch import BatchLearner
+from ravenstream.learners.lesson import Lesson
+
+_BEST = "best."
+
+
+class Offline(BatchLearner):
+    """Trains for `epochs` to five times that, stopping after a fifth of it without a better
+    validation loss (the paper's 50, 250 and 10), and keeps the best validation accuracy."""
+
+    capturable = cumulative = needs_validation = True
+
+    @property
+    def most_epochs(self) -> int:
+        return 5 * self.options.epochs
+
+    def before_task(self, lesson: Lesson) -> None:
+        self.engine.restart()
+        self.remember("least_loss", torch.tensor(torch.inf))
+        self.remember("least_loss_epoch", torch.tensor(0))
+        self.remember("best_accuracy", torch.tensor(-1.0))
+
+    def is_done(self, epochs: int, validation: Lesson | None) -> bool:
+        assert validation is not None
+        scores = validation.scores(self.engine, averaged=True)
+        loss = cross_entropy(scores, validation.targets).mean()
+        accuracy = (scores.argmax(1) == validation.targets).float().mean()
+        if loss < self.state["least_loss"]:
+            self.remember("least_loss", loss)
+            self.remember("least_loss_epoch", torch.tensor(epochs))
+        if accuracy > self.state["best_accuracy"]:
+            self.remember("best_accuracy", accuracy)
+            for name, tensor in self.engine.networks.state_dict().items():
+                self.remember(_BEST + name, tensor)
+        waited = epochs - int(self.state["least_loss_epoch"])
+        return epochs >= self.options.epochs and waited >= max(self.options.epochs // 5, 1)
+
+    def after_task(self, lesson: Lesson) -> None:
+        networks = self.engine.networks
+        networks.load_state_dict({name: self.state[_BEST + name] for name in networks.state_dict()})
+        self.state.clear()

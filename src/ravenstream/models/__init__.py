@@ -1,0 +1,12 @@
+"""Networks. Each maps (B, 16, 80, 80) floats, 0 for paper and 1 for ink, to (B, 8) scores."""
+
+from ravenstream.catalogue import Catalogue
+
+MODELS = Catalogue(
+    "model",
+    {
+        "compact": "ravenstream.models.compact:Compact",
+        "compact-large": "ravenstream.models.compact:CompactLarge",
+        "rel-base": "ravenstream.models.rel_base:RelBase",
+    },
+)

@@ -1,0 +1,101 @@
+"""The default networks: a small encoder, a what-and-where read-out and a shared relation."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ravenstream.models.layers import patches
+
+POSITIONS = 25
+CHANNELS = 64
+ATTENTION_MAPS = 4
+
+
+def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+
+class Encoder(nn.Module):
+    """(N, 80, 80) panels to (N, 25, 64): one vector for each cell of a 5×5 grid."""
+
+    def __init__(self, patch: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.patch = patch
+        self.stages = nn.Sequential(
+            _convolution(patch**2, widths[0]),
+            *(_convolution(a, b, stride=2) for a, b in zip(widths, widths[1:], strict=False)),
+        )
+        self.residual = _convolution(CHANNELS, CHANNELS)
+
+    def forward(self, panels: Tensor) -> Tensor:
+        maps = self.stages(patches(panels, self.patch))
+        return (maps + self.residual(maps)).permute(0, 2, 3, 1).flatten(1, 2)
+
+
+class ReadOut(nn.Module):
+    """Half the features say what attention finds, wherever it is; half say what is where."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.attention = nn.Linear(CHANNELS, ATTENTION_MAPS)
+        self.position_bias = nn.Parameter(torch.randn(POSITIONS * ATTENTION_MAPS))
+        self.what = _perceptron(CHANNELS, 128, features // 2 // ATTENTION_MAPS)
+        self.cell = nn.Linear(CHANNELS, 16)
+        self.where = nn.Linear(16 * POSITIONS, features // 2)
+        self.norm = nn.BatchNorm1d(features)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        scores = self.attention(cells) + self.position_bias.view(POSITIONS, ATTENTION_MAPS)
+        pooled = scores.transpose(1, 2).softmax(-1) @ cells
+        where = self.where(self.cell(cells).relu().flatten(1))
+        return self.norm(torch.cat([self.what(pooled).flatten(1), where], 1))
+
+
+class Relation(nn.Module):
+    """One shared perceptron reads each feature across the nine panels (Wu et al., 2020)."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(9, 64)
+        self.rest = _perceptron(64, 32, 8)
+        self.head = _perceptron(8 * features, 128, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        context, candidates = features[:, :8], features[:, 8:]
+        # The first layer is linear, so the context's share is needed once, not eight times.
+        shared = functional.linear(context.mT, self.first.weight[:, :8], self.first.bias)
+        own = candidates[..., None] * self.first.weight[:, 8].to(shared.dtype)
+        return self.head(self.rest((shared[:, None] + own).relu()).flatten(2)).squeeze(-1)
+
+
+class Compact(nn.Module):
+    capturable = True
+
+    def __init__(
+        self, patch: int = 4, widths: Sequence[int] = (16, 32, 64), features: int = 64
+    ) -> None:
+        super().__init__()
+        self.encoder = Encoder(patch, widths)
+        self.read_out = ReadOut(features)
+        self.relation = Relation(features)
+
+    def forward(self, puzzles: Tensor) -> Tensor:
+        features = self.read_out(self.encoder(puzzles.flatten(0, 1)))
+        return self.relation(features.unflatten(0, (-1, 16)))
+
+
+class CompactLarge(Compact):
+    capturable = True
+
+    def __init__(self) -> None:
+        super().__init__(patch=2, widths=(16, 32, 64, 64), features=128)

@@ -1,0 +1,91 @@
+"""Rel-Base (Spratley, Ehinger and Miller, 2020), the network of Hayes and Kanan.
+
+Sequences are kept as channels-last images of height 1, which is the fastest layout for them.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ravenstream.models.layers import patches, with_each_candidate
+
+
+class PanelStem(nn.Conv2d):
+    """The 7×7, stride-2 convolution of one channel, computed as 4×4 over 2×2 patches."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(1, outputs, 7, stride=2, padding=3)
+
+    def forward(self, panels: Tensor) -> Tensor:
+        tiles = patches(functional.pad(panels[:, 0], (3, 3, 3, 3)), 2)
+        weight = functional.pixel_unshuffle(functional.pad(self.weight, (0, 1, 0, 1)), 2)
+        return functional.conv2d(tiles, weight, self.bias)
+
+
+class PositionDropout(nn.Dropout):
+    """Drops whole positions of a sequence, across all channels."""
+
+    def forward(self, sequences: Tensor) -> Tensor:
+        if not self.training:
+            return sequences
+        return sequences * super().forward(torch.ones_like(sequences[:, :1]))
+
+
+def _block(convolution: nn.Conv2d, dropout: nn.Module) -> nn.Sequential:
+    norm = nn.BatchNorm2d(convolution.out_channels)
+    return nn.Sequential(convolution, nn.ELU(inplace=True), norm, dropout)
+
+
+def _halve(maps: Tensor) -> Tensor:
+    return functional.max_pool2d(maps, 3, 2, 1)
+
+
+class PanelResidual(nn.Module):
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        super().__init__()
+        first = PanelStem(hidden) if inputs == 1 else nn.Conv2d(inputs, hidden, 7, 2, 3)
+        self.blocks = nn.Sequential(
+            _block(first, nn.Dropout2d(0.1, inplace=True)),
+            _block(nn.Conv2d(hidden, outputs, 7, 2, 3), nn.Dropout2d(0.1, inplace=True)),
+        )
+        self.skip = nn.Conv2d(inputs, outputs, 1, bias=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pooled = _halve(_halve(maps)).permute(0, 2, 3, 1)
+        shortcut = functional.linear(pooled, self.skip.weight.flatten(1))
+        return self.blocks(maps) + shortcut.permute(0, 3, 1, 2)
+
+
+class SequenceResidual(nn.Module):
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(
+            _block(nn.Conv2d(inputs, hidden, (1, 7), padding=(0, 3)), PositionDropout(0.1)),
+            _block(nn.Conv2d(hidden, outputs, (1, 7), padding=(0, 3)), PositionDropout(0.1)),
+        )
+        self.skip = nn.Conv2d(inputs, outputs, 1, bias=False)
+
+    def forward(self, sequences: Tensor) -> Tensor:
+        return self.blocks(sequences) + self.skip(sequences)
+
+
+class RelBase(nn.Module):
+    capturable = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panel = nn.Sequential(PanelResidual(1, 64, 64), PanelResidual(64, 64, 16))
+        self.sequence = nn.Sequential(
+            SequenceResidual(9, 64, 128),
+            nn.MaxPool2d((1, 6), (1, 4), (0, 1)),
+            SequenceResidual(128, 128, 64),
+            nn.AdaptiveAvgPool2d((1, 16)),
+        )
+        self.head = nn.Sequential(
+            nn.Linear(1024, 512), nn.ELU(), nn.BatchNorm1d(512), nn.Dropout(0.5), nn.Linear(512, 1)
+        )
+
+    def forward(self, puzzles: Tensor) -> Tensor:
+        vectors = self.panel(puzzles.flatten(0, 1)[:, None]).reshape(-1, 16, 1, 400)
+        sequences = with_each_candidate(vectors).contiguous(memory_format=torch.channels_last)
+        return self.head(self.sequence(sequences).flatten(1)).view(-1, 8)
