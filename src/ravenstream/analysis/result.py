@@ -17,6 +17,7 @@ from ravenstream.files import replacing, write_whole
 FORMAT = 1
 RESULTS_FILE = "results.json"
 _ARCHIVES = ("predictions", "replays")
+_PREDICTIONS = ("task", "target", "predicted")
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -83,13 +84,33 @@ class Result:
                 )
             values = {name: stored[name] for name in _JSON_FIELDS}
             values |= {name: _read_arrays(folder / f"{name}.npz") for name in _ARCHIVES}
-            return cls(**values, folder=folder)
+            result = cls(**values, folder=folder)
+            result._check_parts()
+            return result
         except InputError:
             raise
         except KeyError as error:
             raise _damaged(path, f"it has no {error}") from error
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, AttributeError) as error:
             raise _damaged(path, error) from error
+
+    def _check_parts(self) -> None:
+        """Fail on what a report would trip over later, or worse, would not."""
+        size, puzzles = len(self.tasks), sum(self.data["test"].values())
+        numbers = [self.memory_mb, self.seconds["learn"], sum(self.data["train"].values())]
+        numbers += [self.config.get("seed", 0), self.metrics.get("omega") or 0]
+        numbers += [point[key] for point in self.anytime for key in ("step", "task")]
+        if not (
+            all(isinstance(number, int | float) for number in numbers)
+            and all(isinstance(name, str) for name in (*self.tasks, *self.unused_options))
+            and all(len(point["accuracy"]) == size for point in self.anytime)
+            and isinstance(self.environment, dict)
+        ):
+            raise ValueError("a value is of the wrong kind")
+        if self.predictions:
+            shapes = [np.shape(self.predictions.get(key, ())) for key in _PREDICTIONS]
+            if shapes != [(puzzles,), (puzzles,), (size, puzzles)]:
+                raise ValueError("it does not match the predictions.npz beside it")
 
     def report(self, path: str | Path) -> None:
         """Write this run's report; the suffix picks the format."""
