@@ -1,0 +1,1 @@
+"""Configuration, the stream, one run and its folder, and sweeps."""

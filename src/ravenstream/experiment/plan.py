@@ -1,0 +1,113 @@
+"""Everything about a run that is decided before its first step."""
+
+import hashlib
+import json
+import math
+import time
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ravenstream.data import Puzzles
+from ravenstream.engine.engine import Engine
+from ravenstream.errors import InputError
+from ravenstream.experiment.assembly import build_engine, learner_class, settled, unused_options
+from ravenstream.experiment.config import CATALOGUES, Config, flag
+from ravenstream.experiment.curriculum import Curriculum, obtain_puzzles, order_name
+from ravenstream.experiment.folder import RunFolder
+from ravenstream.experiment.presets import with_preset
+from ravenstream.files import cache_folder
+from ravenstream.learners.lesson import BATCH_SIZE
+from ravenstream.progress import Progress, silent
+
+# These say where things are and how they are held, and never change a result.
+_INCIDENTAL = ("preset", "data", "out", "packed", "checkpoint_every", "tensorboard")
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    """With nothing left open."""
+    curriculum: Curriculum
+    notes: tuple[str, ...] = ()
+    data_seconds: float = 0.0
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the result. Two plans with one identity are the same run."""
+        options = {k: v for k, v in asdict(self.config).items() if k not in _INCIDENTAL}
+        sources = {
+            option: catalogue.source_digest(options[option])
+            for option, catalogue in CATALOGUES.items()
+            if options[option]
+        }
+        return {"options": options, "sources": sources, "data": self.curriculum.fingerprint}
+
+    @property
+    def name(self) -> str:
+        """Readable, and different for each identity."""
+        parts = (self.config.model, self.config.learner, self.config.policy)
+        digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]
+        return "-".join([*(part.rpartition(":")[2] for part in parts if part), digest])
+
+    @property
+    def base_steps(self) -> int:
+        return _base_steps(self.config, self.curriculum)
+
+    def engine(self) -> Engine:
+        return build_engine(self.config, column_rules=self.curriculum.train[0].column_rules)
+
+    def into(self, out: str | Path | None) -> "Plan":
+        return replace(self, config=replace(self.config, out=out and str(out)).anchored())
+
+
+def _base_steps(config: Config, curriculum: Curriculum) -> int:
+    return (config.base_epochs or 0) * math.ceil(len(curriculum.train[0]) / BATCH_SIZE)
+
+
+def _notes(asked: Config, config: Config, generated: bool) -> list[str]:
+    notes = [
+        f"{flag(option)} has no effect "
+        + ("without --buffer." if option == "eviction" else f"on the learner {config.learner}.")
+        for option in unused_options(config)
+        if getattr(asked, option) != getattr(Config, option)
+    ]
+    if asked.answers and not generated:
+        notes.append("--answers has no effect on data that is given.")
+    return notes
+
+
+def make_plan(asked: Config, puzzles: Puzzles | None = None, progress: Progress = silent) -> Plan:
+    """Checks every option, then gets the data. A run already in `out` keeps its hardware choices."""
+    if puzzles is not None and not isinstance(puzzles, Puzzles):
+        raise InputError("The data must be Puzzles: use rs.load(path), or Config(data=path).")
+    generated = puzzles is None and asked.data is None
+    config = with_preset(asked, generated=generated)
+    for option, catalogue in CATALOGUES.items():
+        catalogue.find(getattr(config, option))
+    if config.out:
+        config = RunFolder(Path(config.out)).with_stored_choices(config)
+    settled(config, 0)  # Refuses a missing device before any data is made.
+
+    started = time.perf_counter()
+    if puzzles is None:
+        puzzles = obtain_puzzles(config, progress)
+    elif config.out:
+        # The folder's configuration must lead back to these puzzles.
+        copy = cache_folder("data") / puzzles.fingerprint
+        puzzles.save(copy)
+        config = replace(config, data=str(copy))
+    validated = getattr(learner_class(config), "needs_validation", False)
+    curriculum = Curriculum.of(puzzles, config, validated=validated)
+    seconds = time.perf_counter() - started
+
+    # The same for every learner, so that they all share one base initialisation.
+    steps = _base_steps(config, curriculum) + sum(map(len, curriculum.train[1:]))
+    notes = (*puzzles.notes, *_notes(asked, config, generated))
+    config = replace(
+        settled(config, steps),
+        order=order_name(curriculum.tasks, config.order),
+        answers=config.answers if generated else None,
+    )
+    return Plan(config, curriculum, notes, seconds)

@@ -1,0 +1,40 @@
+"""What the presets, and each model, supply for options that are left open."""
+
+from dataclasses import replace
+from typing import Any
+
+from ravenstream.experiment.config import Config
+
+_FULL: dict[str, Any] = {
+    "model": "compact",
+    "policy": "recent-loss",
+    "answers": "impartial",
+    "train_per_task": 6000,
+    "test_per_task": 2000,
+    "base_epochs": 50,
+    "epochs": 50,
+}
+PRESETS = {
+    "quick": _FULL | {"train_per_task": 1000, "test_per_task": 300, "base_epochs": 25, "epochs": 25},
+    "full": _FULL,
+    "paper": _FULL | {"model": "rel-base", "policy": "min-replays", "answers": "raven"},
+}
+_FOR_GENERATED_DATA = ("answers", "train_per_task", "test_per_task")
+_RECIPE_OF_MODEL = {
+    "compact": "compact",
+    "compact-large": "compact",
+    "context-blind": "compact",
+    "scl": "scl",
+    "predrnet": "predrnet",
+}
+
+
+def with_preset(config: Config, *, generated: bool) -> Config:
+    """Data that the user brings is used whole, so the preset's sizes are for generated data only."""
+    supplied = {
+        option: value
+        for option, value in PRESETS[config.preset].items()
+        if getattr(config, option) is None and (generated or option not in _FOR_GENERATED_DATA)
+    }
+    config = replace(config, **supplied).anchored()
+    return replace(config, recipe=config.recipe or _RECIPE_OF_MODEL.get(str(config.model), "paper"))

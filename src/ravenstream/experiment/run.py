@@ -1,0 +1,75 @@
+"""One run, from its configuration to its result, resumable where it has a folder."""
+
+import time
+import warnings
+from pathlib import Path
+
+from ravenstream.analysis.result import Result
+from ravenstream.data import Puzzles
+from ravenstream.engine.backend import using_threads
+from ravenstream.errors import InputError
+from ravenstream.experiment.config import Config
+from ravenstream.experiment.folder import CHECKPOINT, MODEL, REPORT, RunFolder
+from ravenstream.experiment.interrupts import deferred_stop
+from ravenstream.experiment.outcome import result_of
+from ravenstream.experiment.plan import Plan, make_plan
+from ravenstream.experiment.state_file import read_state, write_state
+from ravenstream.experiment.tensorboard_log import tensorboard_log
+from ravenstream.experiment.trained_model import write_model
+from ravenstream.experiment.training import Training
+from ravenstream.experiment.watcher import Watcher
+
+
+def run(
+    config: Config | None = None, data: Puzzles | None = None, *, watcher: Watcher | None = None
+) -> Result:
+    """Run the protocol. With `config.out` it is saved there, and the same call resumes it."""
+    plan = make_plan(config or Config(), data, (watcher or Watcher()).progress)
+    for note in plan.notes:
+        watcher.note(note) if watcher else warnings.warn(note, stacklevel=2)
+    return carry_out(plan, watcher or Watcher())
+
+
+def carry_out(plan: Plan, watcher: Watcher) -> Result:
+    config = plan.config
+    with using_threads(config.threads or 1):
+        if config.out is None:
+            if config.tensorboard:
+                raise InputError("A TensorBoard log goes in the run folder. Give `out` too.")
+            training = Training(plan, watcher)
+            training.run()
+            return result_of(training)
+        folder = RunFolder(Path(config.out))
+        with folder.claimed(plan.identity, config):
+            if folder.is_finished:
+                watcher.note(f"The run in {folder.path} is already finished.")
+            else:
+                _train_in(folder.path, plan, watcher)
+            result = Result.load(folder.path)
+            if not (folder.path / REPORT).exists():
+                result.report(folder.path / REPORT)
+            return result
+
+
+def _train_in(folder: Path, plan: Plan, watcher: Watcher) -> None:
+    checkpoint, last_saved = folder / CHECKPOINT, time.monotonic()
+
+    def pause(task_ended: bool) -> None:
+        nonlocal last_saved
+        stopping = stop.is_set()
+        if task_ended or stopping or time.monotonic() - last_saved >= plan.config.checkpoint_every:
+            training.learner.check()
+            write_state(checkpoint, "checkpoint", training.state_dict())
+            publish(training.log)
+            last_saved = time.monotonic()
+        if stopping:
+            raise KeyboardInterrupt(f"Stopped, and saved in {folder}. Run the same command to go on.")
+
+    with tensorboard_log(plan) as publish, deferred_stop() as stop:
+        training = Training(plan, watcher, pause)
+        if checkpoint.exists():
+            training.load_state_dict(read_state(checkpoint, "checkpoint"))
+            watcher.note(f"Resuming the run in {folder}.")
+        training.run()
+    write_model(folder / MODEL, training.engine, plan.config)
+    result_of(training).save(folder)
