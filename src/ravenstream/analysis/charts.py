@@ -22,7 +22,7 @@ _MOST_BINS = 40
 
 
 def learning_curves(study: Study) -> Chart:
-    caption = "γ is the mean accuracy on all tasks, seen or not, after each task (Figure 5)."
+    caption = "γ is the mean accuracy on all tasks, seen or not, as in the paper’s Figure 5."
     return Chart("curves", "Learning curves", caption, partial(_draw_curves, study))
 
 
@@ -44,14 +44,14 @@ def replay_counts(study: Study) -> list[Chart]:
     ]
     caption = (
         "How many training puzzles were replayed how often, stacked by task and averaged over "
-        "runs (Figure 6). The last bar includes all higher counts."
+        "runs, as in the paper’s Figure 6. The last bar includes all higher counts."
     )
     return [Chart("replays", "Replay counts", caption, partial(_draw_counts, rows))] if rows else []
 
 
 def replay_size(study: Study) -> list[Chart]:
     groups = study.differing_in("replay")
-    caption = "Against r, the puzzles replayed at each step, with 95% intervals (Figure 7)."
+    caption = "r puzzles are replayed a step, as in the paper’s Figure 7. Bars are 95% intervals."
     draw = partial(_draw_replay_size, study, groups)
     return [Chart("replay-size", "Replay size", caption, draw)] if groups else []
 
@@ -77,7 +77,7 @@ def _accuracy_axis(axes: "Axes", label: str) -> None:
     axes.set(ylim=(0, 1.02), ylabel=label)
     axes.axhline(CHANCE, color=MUTED, linewidth=0.8, linestyle=":")
     place = axes.get_yaxis_transform()
-    axes.text(0.995, CHANCE - 0.012, "chance", transform=place, color=MUTED, ha="right", va="top")
+    axes.text(0.01, CHANCE - 0.012, "chance", transform=place, color=MUTED, va="top")
 
 
 def _draw_curves(study: Study, figure: "Figure") -> None:
@@ -149,7 +149,10 @@ def _draw_counts(rows: Sequence[Row], figure: "Figure") -> None:
 def _draw_replay_size(study: Study, groups: Sequence[Sequence[Row]], figure: "Figure") -> None:
     figure.set_size_inches(WIDTH, 4)
     axes = figure.subplots()
-    metric = "omega" if all(row.omega_source for group in groups for row in group) else "A"
+    sources = {row.omega_source for group in groups for row in group}
+    metric, label = "A", "A (Ω needs offline runs)"
+    if sources in ({"offline"}, {"published"}):
+        metric, label = "omega", "Ω" if "offline" in sources else "Ω, by the paper’s offline runs"
     sizes = sorted({row.options.get("replay", 0) for group in groups for row in group})
     styles, lines = _styles([group[0] for group in groups]), []
     for place, group in enumerate(groups):
@@ -165,5 +168,5 @@ def _draw_replay_size(study: Study, groups: Sequence[Sequence[Row]], figure: "Fi
         )
         lines.append((drawn.lines[0], study.label(group[0], without="replay")))
     axes.set_xticks(range(len(sizes)), [str(size) for size in sizes])
-    axes.set(xlabel="r", ylabel="Ω" if metric == "omega" else "A (Ω needs offline runs)")
+    axes.set(xlabel="r", ylabel=label)
     add_legend(figure, lines)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ravenstream.analysis import significance
-from ravenstream.analysis.document import Number, count
+from ravenstream.analysis.document import Column, Number, count
+from ravenstream.analysis.metrics import Floats
 from ravenstream.analysis.puzzles import share_correct
 from ravenstream.analysis.study import Row, Study, shared_trials
 from ravenstream.errors import unknown_name
 
 RUN_LEVEL = 0.05
 PAPER_LEVEL = 0.01
+DIFFERENCE = Column("FA_difference", "ΔFA", "+z.3f")
 _BASELINE_POLICIES = ("min-replays", "random")
 
 
@@ -26,6 +28,7 @@ class Comparison:
     final: Number
     average: Number
     run_p: float | None
+    corrected: bool
     subset_p: float | None
     subset_gap: str
     """Why the paper's test was not made, if it was not."""
@@ -35,14 +38,16 @@ class Comparison:
         if self.run_p is None:
             return "not tested"
         if self.run_p >= RUN_LEVEL:
-            return "not shown"
+            return "unclear"
         return "better" if (self.final.value or 0) > 0 else "worse"
 
     def sentence(self) -> str:
         ours, theirs = f"“{self.row.label}”", f"“{self.baseline.label}”"
         if self.final.value is None:
             return f"{ours} and {theirs} share no order and seed. Run both with the same ones."
-        gap = f"{self.final.value:+.3f}".replace("-", "−")
+        if self.final.value == self.final.interval == 0:
+            return f"{ours} and {theirs} have the same final accuracy in every paired run."
+        gap = _signed(self.final.value)
         if self.run_p is None or self.final.interval is None:
             cause = "one run" if self.pairs == 1 else "runs that all differ by the same amount"
             return (
@@ -50,6 +55,7 @@ class Comparison:
                 "show whether that is real. Run both with more seeds, three at least."
             )
         p = "p < 0.001" if self.run_p < 0.001 else f"p = {self.run_p:.3f}"
+        p += " after correcting for several comparisons" if self.corrected else ""
         evidence = f"{gap} ± {self.final.interval:.3f} over {count(self.pairs, 'paired run')}, {p}"
         if self.run_p < RUN_LEVEL:
             return (
@@ -57,7 +63,7 @@ class Comparison:
                 f"run-to-run noise ({evidence})."
             )
         return (
-            f"{ours} is not shown to differ from {theirs} in final accuracy ({evidence}). "
+            f"{ours} is not clearly different from {theirs} in final accuracy ({evidence}). "
             "The gap could be run-to-run noise; more seeds would narrow the interval."
         )
 
@@ -68,6 +74,7 @@ class Family:
 
     title: str
     comparisons: list[Comparison]
+    notes: Sequence[str] = ()
 
 
 def families(study: Study, against: str | None = None) -> list[Family]:
@@ -86,7 +93,8 @@ def families(study: Study, against: str | None = None) -> list[Family]:
         for baseline in baselines[: len(group) - 1]:
             found += _against(baseline, group)
     if twins := balanced_twins(study):
-        found.append(Family("Balanced against unbalanced, uncorrected", _compare(twins, False)))
+        title = "Balanced against unbalanced, uncorrected"
+        found.append(Family(title, _compare(twins, corrected=False), [_balance_overall(twins)]))
     covered = {row for f in found for c in f.comparisons for row in (c.row, c.baseline)}
     # Chosen by its options alone: picking the best scorer would bias the tests.
     baseline = min(study.rows, key=_distance_from_papers_best)
@@ -97,7 +105,7 @@ def balanced_twins(study: Study) -> list[tuple[Row, Row]]:
     return [(balanced, plain) for plain, balanced in study.differing_in("balanced")]
 
 
-def balance_overall(twins: Sequence[tuple[Row, Row]]) -> str:
+def _balance_overall(twins: Sequence[tuple[Row, Row]]) -> str:
     """The paper's one paired t-test, over the policies' mean final accuracies."""
     gaps = [compared for pair in twins if (compared := _gaps(*pair, "FA")).size]
     means = np.array([gap.mean() for gap in gaps])
@@ -107,7 +115,7 @@ def balance_overall(twins: Sequence[tuple[Row, Row]]) -> str:
     outcome = "significant" if p < PAPER_LEVEL else "not significant"
     return (
         f"Over {count(len(means), 'pair')} of methods, balancing changes final accuracy by "
-        f"{means.mean():+.3f} (paired t-test, p = {p:.2g}: {outcome} at {PAPER_LEVEL})."
+        f"{_signed(means.mean())} (paired t-test, p = {p:.2g}: {outcome} at {PAPER_LEVEL})."
     )
 
 
@@ -134,6 +142,10 @@ def best_strengths(study: Study) -> list[str]:
     return sentences
 
 
+def _signed(difference: float) -> str:
+    return DIFFERENCE.number(difference)
+
+
 def _distance_from_papers_best(row: Row) -> list[bool]:
     best = {"learner": "partial-replay", "policy": "min-replays", "balanced": None, "buffer": None}
     return [row.options.get(key) != value for key, value in (best | {"replay": 32}).items()]
@@ -141,10 +153,10 @@ def _distance_from_papers_best(row: Row) -> list[bool]:
 
 def _against(baseline: Row, rows: Sequence[Row]) -> list[Family]:
     pairs = [(row, baseline) for row in rows if row is not baseline]
-    return [Family(f"Against {baseline.label}", _compare(pairs, True))] if pairs else []
+    return [Family(f"Against {baseline.label}", _compare(pairs, corrected=True))] if pairs else []
 
 
-def _gaps(row: Row, baseline: Row, metric: str) -> np.ndarray:
+def _gaps(row: Row, baseline: Row, metric: str) -> Floats:
     trials = shared_trials([row, baseline])
     return row.values(metric, trials) - baseline.values(metric, trials)
 
@@ -163,6 +175,7 @@ def _compare(pairs: Sequence[tuple[Row, Row]], corrected: bool) -> list[Comparis
             final=Number.mean(gaps[i]),
             average=Number.mean(_gaps(*pair, "A")),
             run_p=run_p[i],
+            corrected=corrected and len(pairs) > 1,
             subset_p=subset_p[i],
             subset_gap=subset_tests[i][1],
         )

@@ -24,9 +24,9 @@ _METRICS = (
 )
 _TESTS = (
     "Read the verdict. It comes from a paired t-test of final accuracy over runs with the same "
-    f"order and seed, at level {comparisons.RUN_LEVEL}, Holm-corrected within each table. “Not "
-    "shown” means that the gap could be run-to-run noise, not that the methods are equal. The ± "
-    "is a 95% interval for one comparison, uncorrected.",
+    f"order and seed, at level {comparisons.RUN_LEVEL}, Holm-corrected within each table. "
+    "“Unclear” means that the gap could be run-to-run noise, not that the methods are equal. The "
+    "± is a 95% interval for one comparison, uncorrected.",
     f"The paper’s test is Welch’s t-test on {SUBSETS} random subsets of the puzzles, "
     f"Holm-corrected, at level {comparisons.PAPER_LEVEL}. It asks only whether these trained "
     "networks differ, so it can call a lucky seed significant.",
@@ -41,12 +41,11 @@ def compose(study: Study, notes: Sequence[str] = (), against: str | None = None)
 
     results: list[Part] = [main, *([tables.policy_table(study, twins)] if twins else [])]
     tests = [tables.comparison_table(f, number) for number, f in enumerate(families, 1)]
-    overall = [comparisons.balance_overall(twins)] if twins else []
     curves = [charts.learning_curves(study), *charts.anytime(study)]
     maps = [breakdown.heat_maps(row, number) for number, row in enumerate(study.rows, 1)]
     sections = [
         Section("Results", results, [_METRICS]),
-        Section("Are the differences real?", tests, [*_TESTS, *overall]),
+        Section("Are the differences real?", tests, _TESTS),
         Section("Learning", curves),
         Section("Heat maps", maps, [_HEAT_MAPS], folded=not one_method),
         Section("Replay", [*charts.replay_size(study), *charts.replay_counts(study)]),

@@ -48,14 +48,11 @@ class Column:
     def parts(self, cell: Number) -> tuple[str, str, str]:
         """The value, its interval and the paper's value, as text; the last two may be empty."""
         spread = "" if cell.interval is None else f"± {self.number(cell.interval).lstrip('+')}"
-        paper = "" if cell.paper is None else self.number(cell.paper).removesuffix(".0")
+        paper = "" if cell.paper is None else f"({self.number(cell.paper).removesuffix('.0')})"
         return self.number(cell.value) + cell.mark, spread, paper
 
     def text(self, cell: Cell) -> str:
-        if isinstance(cell, str):
-            return cell
-        value, spread, paper = self.parts(cell)
-        return " ".join(filter(None, (value, spread, paper and f"({paper})")))
+        return cell if isinstance(cell, str) else " ".join(filter(None, self.parts(cell)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ WIDTH = 10.0
 MUTED = "#667085"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
 _PALETTE = "0072b2 e69f00 009e73 cc79a7 56b4e9 8c6d31 d55e00 333333 7b52ab 9aa0a6".split()  # noqa: SIM905
-_HEAT = np.array([(247, 250, 253), (158, 202, 225), (66, 146, 198), (8, 69, 148)])
+# Light enough throughout for dark text.
+_HEAT = np.array([(255, 255, 238), (214, 239, 185), (135, 209, 190), (66, 160, 216)])
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a dollar in a user's name is a dollar
     "text.usetex": False,
@@ -49,11 +50,11 @@ def colour(place: int) -> str:
     return "#" + _PALETTE[place % len(_PALETTE)]
 
 
-def heat(accuracy: float) -> tuple[str, str]:
-    """The fill for an accuracy, and an ink that can be read on it."""
+def heat(accuracy: float) -> str:
+    """The fill colour for an accuracy."""
     stops = np.linspace(0, 1, len(_HEAT))
     fill = bytes(round(np.interp(accuracy, stops, channel)) for channel in _HEAT.T)
-    return f"#{fill.hex()}", "#ffffff" if accuracy > 0.72 else "#101828"
+    return f"#{fill.hex()}"
 
 
 def wrapped(text: str, width: int) -> str:
@@ -95,11 +96,11 @@ def _draw_heat_map(axes: "Axes", table: Table) -> None:
     for y, (_, *cells) in enumerate(table.rows):
         for x, cell in enumerate(cells):
             if isinstance(cell, Number) and cell.value is not None:
-                fill, ink = heat(cell.value)
+                fill = heat(cell.value)
                 box = Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=fill, edgecolor="white")
                 axes.add_artist(box).set_in_layout(False)
                 text = table.columns[x + 1].text(cell)
-                axes.text(x, y, text, color=ink, ha="center", va="center", in_layout=False)
+                axes.text(x, y, text, ha="center", va="center", in_layout=False)
     across = [wrapped(column.title, 24) for column in table.columns[1:]]
     axes.set_xticks(range(len(across)), across, rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(table.rows)), [wrapped(str(row[0]), 24) for row in table.rows])

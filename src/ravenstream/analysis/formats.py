@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ravenstream.analysis import drawing
-from ravenstream.analysis.document import Chart, Document, Number, Table, printable
+from ravenstream.analysis.document import Cell, Chart, Document, Number, Table, printable
 
 _LATEX = str.maketrans(
     {
@@ -126,14 +126,23 @@ def _latex(text: str) -> str:
     return "{}".join(part.translate(_LATEX) for part in re.split("(?<=-)(?=-)", printable(text)))
 
 
+def _latex_row(table: Table, row: Sequence[Cell]) -> list[str]:
+    """Intervals and published values go in small lines below, to keep the table narrow."""
+    cells = [
+        column.parts(cell) if isinstance(cell, Number) else (cell, "", "")
+        for column, cell in zip(table.columns, row, strict=True)
+    ]
+    values, *extras = ([_latex(text) for text in line] for line in zip(*cells, strict=True))
+    small = [[text and rf"{{\scriptsize {text}}}" for text in line] for line in extras if any(line)]
+    return [" & ".join(line) + r" \\" for line in (values, *small)]
+
+
 def as_latex(tables: Sequence[Table], warnings: Sequence[str]) -> str:
     """One float a table, to be \\input; wide ones shrink to the line."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}.", *(f"% {printable(w)}" for w in warnings)]
     for table in tables:
-        heading, *body = (
-            " & ".join(map(_latex, line)) + r" \\"
-            for line in ([column.title for column in table.columns], *table.texts())
-        )
+        heading = " & ".join(_latex(column.title) for column in table.columns) + r" \\"
+        body = [line for row in table.rows for line in _latex_row(table, row)]
         alignment = "".join("r" if numeric else "l" for numeric in table.numeric())
         lines += [
             "",

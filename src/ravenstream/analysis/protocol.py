@@ -9,7 +9,7 @@ from ravenstream.errors import InputError
 Options = dict[str, Any]
 
 # The fingerprint says whether these made a difference.
-_DATA = ("data", "answers", "data_seed", "train_per_task", "test_per_task")
+_DATA = ("data", "answers", "data_seed", "resplit", "train_per_task", "test_per_task")
 _REPEATS = ("order", "seed")
 _MACHINERY = ("preset", "out", "device", "precision", "compile", "threads", "tensorboard")
 _NOT_METHOD = {*_DATA, *_REPEATS, *_MACHINERY, "checkpoint_every", "split"}
@@ -63,6 +63,7 @@ def _data_difference(*pair: Result) -> str:
             "evaluation puzzles": sum(run.data["test"].values()),
             "--data": run.config.get("data"),
             "--data-seed": run.config.get("data_seed"),
+            "--resplit": run.config.get("resplit"),
             "fingerprint": str(run.data.get("fingerprint"))[:12],
         }
         for run in pair

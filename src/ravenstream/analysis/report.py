@@ -52,7 +52,9 @@ def _render(document: Document, suffix: str, only: str | None) -> str | bytes:
             raise InputError("--only does not apply to a page. Give -o another format, or drop it.")
         return formats.as_html(document)
     if suffix in (".pdf", ".png"):
-        figures = _chosen("figure", [p for p in document.parts if not isinstance(p, Table)], only)
+        figures = [part for part in document.parts if not isinstance(part, Table)]
+        figures.sort(key=lambda figure: isinstance(figure, HeatMaps))
+        figures = _chosen("figure", figures, only)
         return drawing.as_pdf(figures) if suffix == ".pdf" else drawing.as_png(figures[0])
     tables = _chosen("table", [part for part in document.parts if isinstance(part, Table)], only)
     if suffix == ".csv":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ravenstream.analysis import published
 from ravenstream.analysis.comparable import on_papers_data, paper_values
-from ravenstream.analysis.comparisons import PAPER_LEVEL, Comparison, Family
+from ravenstream.analysis.comparisons import DIFFERENCE, PAPER_LEVEL, Comparison, Family
 from ravenstream.analysis.document import ABSENT, Cell, Column, Number, Table
 from ravenstream.analysis.study import Row, Study
 
@@ -74,7 +74,7 @@ def main_table(study: Study) -> Table:
         )
     if len({run.environment.get("hardware") for run in study.runs}) > 1:
         notes.append("The runs used different hardware, so their minutes do not compare.")
-    return Table("main", "Results", [METHOD, Column("runs", "Runs", "d"), *metrics], rows, notes)
+    return Table("main", "Metrics", [METHOD, Column("runs", "Runs", "d"), *metrics], rows, notes)
 
 
 def _reading_notes(rows: Sequence[Row]) -> list[str]:
@@ -121,7 +121,7 @@ def comparison_table(family: Family, number: int) -> Table:
         METHOD,
         Column("pairs", "Pairs", "d"),
         Column("A_difference", "ΔA", "+z.3f"),
-        Column("FA_difference", "ΔFA", "+z.3f"),
+        DIFFERENCE,
         Column("p_runs", "p, runs", "p"),
         Column("verdict", "Verdict"),
         Column("p_subsets", "p, paper’s test", "p"),
@@ -137,7 +137,7 @@ def comparison_table(family: Family, number: int) -> Table:
             "Not tested: a verdict needs two or more shared orders or seeds, with some spread "
             "between them. Three is the fewest that is of much use."
         )
-    return Table(f"tests-{number}", family.title, columns, rows, notes)
+    return Table(f"tests-{number}", family.title, columns, rows, [*family.notes, *notes])
 
 
 def _comparison_cells(c: Comparison) -> list[Cell]:
