@@ -108,7 +108,8 @@ def test_figures_show_the_runs_numbers(make_run):
     runs = [make_run(seed=seed, replay=r, eval_every=10) for r in (8, 16) for seed in (0, 1)]
     gamma = np.mean([run.accuracy for run in runs[:2]], axis=(0, 2))
     assert drawn(runs, "curves")[0].lines[0].get_ydata() == pytest.approx(gamma)
-    seen = drawn(runs, "anytime")[0].lines[0].get_ydata()
+    places, seen = drawn(runs, "anytime")[0].lines[0].get_data()
+    assert places == pytest.approx(np.arange(1, 7.5, 0.5))
     assert seen.mean() == pytest.approx(Study(runs).rows[0].values("AAA").mean())
     average = np.reshape([run.metrics["A"] for run in runs], (2, 2)).mean(axis=1)
     assert list(drawn(runs, "replay-size")[0].lines[0].get_ydata()) == pytest.approx(average)

@@ -53,6 +53,16 @@ def test_plug_ins_of_one_name_keep_their_folders(make_run):
     assert found == ["partial-replay, a/p.py:P", "partial-replay, b/p.py:P"]
 
 
+def test_an_edited_plug_in_is_another_method(make_run):
+    def version(digest, seed):
+        run = make_run(policy="/home/p.py:P", seed=seed)
+        return replace(run, environment={"sources": {"policy": digest * 32, "model": "built in"}})
+
+    assert labels([version("a", 0), version("a", 1)]) == ["partial-replay, p.py:P"]
+    found = labels([version("a", 0), version("b", 1)])
+    assert found == ["partial-replay, p.py:P@aaaaaaaa", "partial-replay, p.py:P@bbbbbbbb"]
+
+
 def test_unused_options_neither_split_nor_label(make_run):
     runs = [make_run(learner="ewc", policy="random"), make_run(learner="ewc", replay=8, seed=1)]
     assert labels([*runs, make_run()]) == ["partial-replay, min-replays", "ewc"]

@@ -100,22 +100,26 @@ def _draw_curves(study: Study, figure: "Figure") -> None:
     add_legend(figure, lines)
 
 
+def _tasks_learned(points: Sequence[dict[str, Any]]) -> metrics.Floats:
+    """Each point's place in fractions of a task, since learners take different numbers of steps."""
+    ends = {point["task"] + 1: point["step"] for point in points}
+    return np.interp([point["step"] for point in points], list(ends.values()), list(ends))
+
+
 def _draw_anytime(study: Study, rows: Sequence[Row], figure: "Figure") -> None:
     both = figure.subplots(1, 2, sharey=True)
     styles, lines = _styles(study.rows), []
     for row in rows:
         histories = [run.anytime for run in row.runs.values()]
-        # Tasks of unequal size put the points of different orders at different steps.
-        steps = [[point["step"] for point in history] for history in histories]
-        grid = np.unique(np.concatenate(steps))
+        places = [_tasks_learned(history) for history in histories]
+        grid = np.unique(np.concatenate(places))
         curves = zip(*map(metrics.anytime_curves, histories), strict=True)
         for axes, of_runs in zip(both, curves, strict=True):
-            mean = np.mean([np.interp(grid, *run) for run in zip(steps, of_runs, strict=True)], 0)
+            mean = np.mean([np.interp(grid, *run) for run in zip(places, of_runs, strict=True)], 0)
             (line,) = axes.plot(grid, mean, **styles[row] | {"marker": "", "linewidth": 1.3})
         lines.append((line, row.label))
     for axes, label in zip(both, ("Accuracy on tasks seen", "Worst-case accuracy"), strict=True):
-        axes.set_xlabel("Step")
-        axes.locator_params(axis="x", nbins=5, integer=True)
+        axes.set(xlabel="Tasks learned", xticks=range(1, len(study.orders[0]) + 1))
         _accuracy_axis(axes, label)
     add_legend(figure, lines, below=True)
 

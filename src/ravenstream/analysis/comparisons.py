@@ -98,7 +98,8 @@ def families(study: Study, against: str | None = None) -> list[Family]:
     covered = {row for f in found for c in f.comparisons for row in (c.row, c.baseline)}
     # Chosen by its options alone: picking the best scorer would bias the tests.
     baseline = min(study.rows, key=_distance_from_papers_best)
-    return found + _against(baseline, [row for row in study.rows if row not in covered])
+    rest = [row for row in study.rows if row not in covered]
+    return found + _against(baseline, rest, "Other methods against" if found else "Against")
 
 
 def balanced_twins(study: Study) -> list[tuple[Row, Row]]:
@@ -151,9 +152,9 @@ def _distance_from_papers_best(row: Row) -> list[bool]:
     return [row.options.get(key) != value for key, value in (best | {"replay": 32}).items()]
 
 
-def _against(baseline: Row, rows: Sequence[Row]) -> list[Family]:
+def _against(baseline: Row, rows: Sequence[Row], words: str = "Against") -> list[Family]:
     pairs = [(row, baseline) for row in rows if row is not baseline]
-    return [Family(f"Against {baseline.label}", _compare(pairs, corrected=True))] if pairs else []
+    return [Family(f"{words} {baseline.label}", _compare(pairs, corrected=True))] if pairs else []
 
 
 def _gaps(row: Row, baseline: Row, metric: str) -> Floats:

@@ -18,7 +18,7 @@ _NOT_METHOD = {*_DATA, *_REPEATS, *_MACHINERY, "checkpoint_every", "split"}
 def method_options(run: Result) -> Options:
     """The options in force that define the method. Any option not known here counts as one."""
     return {
-        key: value
+        key: _versioned(run, key)
         for key, value in run.config.items()
         if key not in _NOT_METHOD and key not in run.unused_options
         if value is not None and value is not False and (key != "blur" or value)
@@ -26,7 +26,14 @@ def method_options(run: Result) -> Options:
 
 
 def network(run: Result) -> tuple[Any, Any]:
-    return run.config.get("model"), run.config.get("recipe")
+    return _versioned(run, "model"), _versioned(run, "recipe")
+
+
+def _versioned(run: Result, option: str) -> Any:
+    """An option's value. A plug-in's carries a digest of its code: edited, it is a new method."""
+    digest = run.environment.get("sources", {}).get(option, "built in")
+    value = run.config.get(option)
+    return value if digest == "built in" else f"{value}@{digest[:8]}"
 
 
 def run_name(run: Result) -> str:

@@ -104,7 +104,7 @@ class Result:
             all(isinstance(number, int | float) for number in numbers)
             and all(isinstance(name, str) for name in (*self.tasks, *self.unused_options))
             and all(len(point["accuracy"]) == size for point in self.anytime)
-            and isinstance(self.environment, dict)
+            and all(isinstance(code, str) for code in self.environment.get("sources", {}).values())
         ):
             raise ValueError("a value is of the wrong kind")
         if self.predictions:

@@ -20,6 +20,9 @@ from ravenstream.analysis.protocol import (
 from ravenstream.analysis.result import Result
 from ravenstream.errors import InputError
 
+_FOLDERS = r"^.*[/\\](?=[^/\\]+\.py:)"
+_DIGEST = r"@[0-9a-f]{8}$"
+
 Order = tuple[str, ...]
 Trial = tuple[Order, int]
 """An order and a seed. Methods that share one saw the same stream."""
@@ -91,11 +94,11 @@ class Study:
                 parts.append(name if row.options[key] is True else f"{name}={value}")
         return ", ".join(parts)
 
-    def shared_options(self) -> Options:
-        """The options left out of the labels."""
+    def shared_options(self) -> dict[str, str]:
+        """The options left out of the labels, as text."""
         used = {key: value for row in self.rows for key, value in row.options.items()}
         labelled = {"learner", "policy", "balanced", *self._varying}
-        return {key: value for key, value in used.items() if key not in labelled}
+        return {key: self._short(key, used[key]) for key in used if key not in labelled}
 
     def differing_in(self, option: str) -> list[list[Row]]:
         """Each set of two or more rows that are alike but for one option."""
@@ -121,16 +124,20 @@ class Study:
         if not np.array_equal(kept.accuracy, run.accuracy):
             self.notes.append(
                 f"Left out: {run_name(run)} has the method, order and seed of {run_name(kept)} "
-                "but other results, as after a change of code, device or precision. Only the "
+                "but other results, as after a change of version, device or precision. Only the "
                 "latter is counted; report them separately to see both."
             )
 
     def _short(self, key: str, value: Any) -> str:
-        """A plug-in's file loses its folders, unless they are what tells two apart."""
-        names = {str(row.options.get(key)) for row in self.rows}
-        tails = [_tail(name) for name in names]
-        text = _tail(str(value)) if tails.count(_tail(str(value))) == 1 else str(value)
-        return text.removesuffix(".0") if isinstance(value, float) else text
+        """A plug-in's file loses its folders and its digest, unless they tell two apart."""
+        if not isinstance(value, str):
+            return str(value).removesuffix(".0")
+        others = {str(row.options[key]) for row in self.rows if key in row.options} - {value}
+        for parts in (f"{_FOLDERS}|{_DIGEST}", _DIGEST, _FOLDERS):
+            short = re.sub(parts, "", value)
+            if all(re.sub(parts, "", other) != short for other in others):
+                return short
+        return value
 
     def _find_omega(self, row: Row) -> None:
         offline = [other for other in self.rows if other.options.get("learner") == "offline"]
@@ -183,10 +190,6 @@ def _varying(rows: Sequence[Row]) -> set[str]:
         if any(value != values[0] for value in values):
             varying.add(key)
     return varying
-
-
-def _tail(name: str) -> str:
-    return re.sub(r"^.*[/\\](?=[^/\\]+\.py:\w+$)", "", name)
 
 
 def _rank(value: Any, known: Sequence[Any] = ()) -> tuple[int, float, str]:

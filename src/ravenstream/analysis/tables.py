@@ -177,6 +177,8 @@ def setup_table(study: Study) -> Table:
     seen: dict[str, dict[str, None]] = {}
     for run in study.runs:
         for key, value in run.environment.items():
+            if key == "sources":
+                continue
             if isinstance(value, dict):
                 value = ", ".join(f"{name} {version}" for name, version in value.items())
             seen.setdefault(key, {})[str(value)] = None
