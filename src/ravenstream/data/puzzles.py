@@ -97,6 +97,10 @@ class Puzzles:
         """A fresh uint8 (n,16,80,80) array of grey levels; 255 is paper."""
         return self._store.panels(self._rows[_positions(indices)])
 
+    def packed(self) -> Iterator[bytes]:
+        """Each puzzle's pixels as `packing.unpack` takes them."""
+        return self._store.frames(self._rows)
+
     def symbols(self) -> Iterator[Symbols | None]:
         """Each puzzle's symbols, or None where the source had none."""
         return self._store.symbols(self._rows)
@@ -180,7 +184,7 @@ class Puzzles:
             members = originals_in_order[self.tasks[originals_in_order] == task]
             # Counting from the test end gives even a tiny task something to be tested on.
             tenths = 9 - np.arange(len(members)) * 10 // max(len(members), 1)
-            splits[members[_shuffled(len(members), seed)]] = [split_of(t) for t in tenths]
+            splits[members[_shuffled(len(members), seed)]] = [split_of(int(t)) for t in tenths]
         return Puzzles(self._store, self._rows, splits[originals[copies]])
 
     def save(self, folder: str | Path) -> None:
@@ -194,9 +198,7 @@ class Puzzles:
     def _copy(self, writer: Writer) -> None:
         writer.facts = self._store.facts
         files = self._store.file_names()
-        parts = zip(
-            self._rows, self.splits, self._store.frames(self._rows), self.symbols(), strict=True
-        )
+        parts = zip(self._rows, self.splits, self.packed(), self.symbols(), strict=True)
         for row, split, frame, symbols in parts:
             entry = self._store.index[row]
             labels = self.task_names[entry["task"]], split, entry["target"], entry["number"]

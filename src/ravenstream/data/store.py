@@ -231,5 +231,5 @@ def open_store(folder: Path) -> Store:
 def _damaged(source: Path | bytes, cause: str) -> InputError:
     place = "in memory" if isinstance(source, bytes) else source
     return InputError(
-        f"The store {place} is damaged ({cause}). Delete it, then copy, import or generate it again."
+        f"The store {place} is damaged ({cause}). Delete it, then copy or make it again."
     )

@@ -22,6 +22,12 @@ _WORTH_A_POOL = 8  # Fewer jobs than this are done before the workers would have
 _MOST_WORKERS = 16
 
 
+def batched(items: Iterable[Job], size: int) -> Iterator[list[Job]]:
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch
+
+
 def _start_worker(parent: int) -> None:
     def leave_with_parent() -> None:
         while os.getppid() == parent:

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from itertools import combinations
+from operator import itemgetter
+from typing import Any
 
 from ravenstream.raven.context import ANGLES, Entity, Figure, Plan, openings
 from ravenstream.raven.dice import Dice
@@ -79,9 +81,8 @@ def _only_swaps(plan: Plan, attribute: int, old: Figure, new: Figure) -> bool:
     if plan.rules[0][:2] != (DISTRIBUTE_THREE, POSITION):
         return False
     at, look = attribute - TYPE, looks(plan.component)
-    return sorted(e[at] for e in old.values()) == sorted(e[at] for e in new.values()) or sorted(
-        look[e] for e in old.values()
-    ) == sorted(look[e] for e in new.values())
+    views: tuple[Callable[[Entity], Any], ...] = (itemgetter(at), look.get)
+    return any(sorted(map(view, old.values())) == sorted(map(view, new.values())) for view in views)
 
 
 class _Changer:
@@ -106,13 +107,18 @@ class _Changer:
         total = len(self.plans[place].component.slots)
         return len(_slot_sets(total, count)) - len(self._used[place, count])
 
-    def slots(self, place: int, count: int) -> list[int]:
-        """An unused slot set, in random order."""
-        options = _slot_sets(len(self.plans[place].component.slots), count)
-        while (slots := self.dice.pick(options)) in self._used[place, count]:
-            pass
+    def _try_slots(self, place: int, count: int) -> list[int] | None:
+        slots = self.dice.pick(_slot_sets(len(self.plans[place].component.slots), count))
+        if slots in self._used[place, count]:
+            return None
         self._used[place, count].add(slots)
         return self.dice.some(slots, count)
+
+    def slots(self, place: int, count: int) -> list[int]:
+        """An unused slot set, in random order."""
+        while not (slots := self._try_slots(place, count)):
+            pass
+        return slots
 
     def levels(self, place: int, attribute: int, *, shared: bool) -> list[int] | None:
         """A new level for each entity, or None when they have had them all."""
@@ -136,10 +142,12 @@ class _Changer:
         if attribute == NUMBER:
             if not (counts := self.open_counts(place)):
                 return None
+            # A repeat redraws the count too, as in the original: counts so repeat less often.
+            while not (slots := self._try_slots(place, pick(counts))):
+                pass
             types, sizes, colors = map(openings, plan.rules[1:], plan.component.levels)
             new: Figure = {
-                slot: (pick(types), pick(sizes), pick(colors), pick(ANGLES))
-                for slot in self.slots(place, pick(counts))
+                slot: (pick(types), pick(sizes), pick(colors), pick(ANGLES)) for slot in slots
             }
         elif attribute == POSITION:
             if not self._sets_left(place, len(figure)):

@@ -1,4 +1,4 @@
-"""Which candidates fit the rules. Written from the rules alone: it shares nothing with the sampler."""
+"""Which candidates fit the rules. It shares no logic with the sampler, so it can judge it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -26,7 +26,8 @@ def extent(side: float, shape: int, size: int) -> int:
     return int(unit / 2 * math.sqrt(2) * SIZES[size] if shape == SQUARE else unit * SIZES[size])
 
 
-def _vertices(shape: int, radius: int) -> list[tuple[int, int]]:
+def vertices(shape: int, radius: int) -> list[tuple[int, int]]:
+    """A polygon's corners as (x, y) from its centre, before rotation."""
     if shape == SQUARE:
         return [(-radius, -radius), (-radius, radius), (radius, radius), (radius, -radius)]
     corners = {TRIANGLE: 3, HEXAGON: 6}.get(shape, 5)
@@ -49,7 +50,7 @@ def sprite(side: float, shape: int, size: int, color: int, angle: int) -> Grey:
         cv2.circle(ink, (middle, middle), radius, fill, cv2.FILLED)
         cv2.circle(ink, (middle, middle), radius, 255, 2)
     else:
-        outline = np.array(_vertices(shape, radius), np.int32) + middle
+        outline = np.array(vertices(shape, radius), np.int32) + middle
         cv2.fillConvexPoly(ink, outline, fill)
         cv2.polylines(ink, [outline], True, 255, 2)
     turn = cv2.getRotationMatrix2D((middle, middle), ANGLES[angle], 1)

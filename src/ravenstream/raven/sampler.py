@@ -12,7 +12,7 @@ from ravenstream.raven.rules import NO_RULE
 from ravenstream.raven.symbols import EMPTY, ENTITIES_SHAPE, Codes, Symbols, split_of
 from ravenstream.raven.tasks import Task
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever a seed's puzzles change, so that caches are made again."""
 
 

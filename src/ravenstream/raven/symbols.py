@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ravenstream.raven import rules as r
 from ravenstream.raven.tasks import Task
 
 ENTITIES_SHAPE = (16, 9, 4)
@@ -29,3 +30,29 @@ class Symbols(NamedTuple):
 def split_of(number: int) -> int:
     """RAVEN's 6:2:2 split by a puzzle's number: 0 is train, 1 validation and 2 test."""
     return (0, 0, 0, 0, 0, 0, 1, 1, 2, 2)[number % 10]
+
+
+def first_fault(
+    task: Task, entities: Codes, rules: Codes, uniform: Codes
+) -> tuple[int, str] | None:
+    """Among several puzzles' symbols, the first that is outside the grammar, and why."""
+    slots, components = len(task.slots), len(task.components)
+    drawable = ((entities >= (1, 0, 0, 0)) & (entities <= (5, 5, 9, 7))).all(axis=-1)
+    drawable &= np.arange(ENTITIES_SHAPE[1]) < slots
+    kinds, attributes, parameters = np.moveaxis(rules[:, :components], -1, 0)
+    limits = np.select([kinds == r.PROGRESSION, kinds == r.ARITHMETIC], [2, 1])
+    sound = {
+        "an entity's slot or level is out of range": drawable | (entities == EMPTY).all(axis=-1),
+        "a rule's kind is out of range": (kinds >= 0) & (kinds < len(r.RULE_KINDS)),
+        "the first rule is not on layout": (attributes[..., 0] >= 0)
+        & (attributes[..., 0] < r.TYPE),
+        "the rules are not on type, size and color": attributes[..., 1:]
+        == (r.TYPE, r.SIZE, r.COLOR),
+        "a rule's parameter is out of range": (-limits <= parameters) & (parameters <= limits),
+        "an absent component has rules": rules[:, components:] == r.NO_RULE,
+        "a uniform flag is not 0 or 1": (uniform[:, :components] >> 1) == 0,
+    }
+    for fault, fine in sound.items():
+        if not fine.all():
+            return int(np.argwhere(~fine)[0, 0]), fault
+    return None
