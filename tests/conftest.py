@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import ravenstream as rs
+from ravenstream.cli.main import main
+
+BATCH_LEARNERS = ("fine-tune-batch", "distillation", "ewc", "cumulative-replay", "offline")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -23,3 +28,44 @@ def reference():
     if not folder.is_dir():
         pytest.skip("no reference data; set RAVENSTREAM_REFERENCE_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def parts():
+    """The file of small models and plug-ins."""
+    return str(Path(__file__).with_name("tiny.py"))
+
+
+@pytest.fixture(scope="session")
+def tiny(parts):
+    """Makes the configuration of a run that takes a fraction of a second."""
+
+    def configure(**options):
+        small = {"order": "cs,lr,d4", "train_per_task": 40, "test_per_task": 10, "threads": 1}
+        short = {"base_epochs": 2, "model": f"{parts}:Tiny", "recipe": "compact", "device": "cpu"}
+        if options.get("learner") in BATCH_LEARNERS:
+            short["epochs"] = 2
+        elif options.get("learner") != "fine-tune-stream":
+            short["replay"] = 8
+        return rs.Config(**small | short | options)
+
+    return configure
+
+
+@pytest.fixture(scope="session")
+def tiny_flags(parts):
+    sizes = (
+        "--train-per-task 40 --test-per-task 10 --base-epochs 2 --replay 8 --threads 1 --device cpu"
+    )
+    return ["--model", f"{parts}:Tiny", "--recipe", "compact", *sizes.split()]
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `ravenstream` in this process, giving its status, stdout and stderr."""
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call

@@ -113,7 +113,11 @@ class Store:
                 yield None
                 continue
             entities = np.frombuffer(raw, np.int8).reshape(ENTITIES_SHAPE)
-            yield Symbols(TASKS[TASK_NAMES[row["figure"]]], entities, row["rules"], row["uniform"])
+            task = TASKS[TASK_NAMES[row["figure"]]]
+            symbols = Symbols(task, entities, row["rules"], row["uniform"])
+            if not symbols.is_in_grammar():
+                raise _damaged(self.source, f"{DATA} holds impossible symbols")
+            yield symbols
 
     def file_names(self) -> list[str | None]:
         """For each row, the file that it was imported from."""

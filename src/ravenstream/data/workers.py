@@ -20,6 +20,13 @@ Result = TypeVar("Result")
 
 _WORTH_A_POOL = 8  # Fewer jobs than this are done before the workers would have started.
 _MOST_WORKERS = 16
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands each puzzle's buffers back to the system, and faults them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 def batched(items: Iterable[Job], size: int) -> Iterator[list[Job]]:
@@ -63,7 +70,7 @@ def in_order(
         workers,
         initializer=_start_worker,
         initargs=(os.getpid(),),
-        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        env=_WORKER_ENVIRONMENT,
     )
     pending: deque[Future[Result]] = deque()
     try:

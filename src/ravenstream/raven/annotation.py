@@ -19,9 +19,8 @@ from ravenstream.raven.symbols import (
     RULES_SHAPE,
     Codes,
     Symbols,
-    first_fault,
 )
-from ravenstream.raven.tasks import TASKS, Slot, Task
+from ravenstream.raven.tasks import TASKS, Slot
 
 _KINDS = ("Constant", "Progression", "Arithmetic", "Distribute_Three")
 _ATTRIBUTES = ("Number/Position", "Number", "Position", "Type", "Size", "Color")
@@ -83,11 +82,7 @@ def _geometry(slot: Slot, shape: int, size: int, angle: int) -> str:
     outline = 3
     box = np.append(drawing.centre(slot) + (low + high) / 2, high - low + outline) / drawing.SIDE
 
-    alone = TASKS["center"]._replace(
-        components=(TASKS["center"].components[0]._replace(slots=(slot,)),)
-    )
-    black = np.array([[(shape, size, 9, angle)]], np.int8)
-    covered = drawing.draw(alone, black).reshape(-1) < 255
+    covered = drawing.silhouette(slot, shape, size, angle).reshape(-1)
     runs = np.flatnonzero(np.diff(covered, prepend=False, append=False)) + 1
     runs[1::2] -= runs[::2]
     return f'real_bbox="{box.round(4).tolist()}" mask="[{",".join(map(str, runs.tolist()))}]"'
@@ -119,7 +114,10 @@ def to_xml(symbols: Symbols) -> str:
         parts.append("</Struct></Panel>")
     parts.append("</Panels><Rules>")
     for place, rules in enumerate(symbols.rules[: len(task.components)].tolist()):
-        lines = (f'<Rule name="{_KINDS[k]}" attr="{_ATTRIBUTES[a]}" />' for k, a, _ in rules)
+        lines = (
+            f'<Rule name="{_KINDS[kind]}" attr="{_ATTRIBUTES[attribute]}" value="{parameter}" />'
+            for kind, attribute, parameter in rules
+        )
         parts.append(f'<Rule_Group id="{place}">{"".join(lines)}</Rule_Group>')
     return "".join([*parts, "</Rules></Data>"])
 
@@ -134,9 +132,7 @@ def from_xml(text: bytes | str) -> Symbols | None:
         symbols = _parse(root)
     except (LookupError, ValueError, TypeError, OverflowError):
         return None
-    if first_fault(symbols.task, *(array[None] for array in symbols[1:])):
-        return None
-    return symbols._replace(rules=with_parameters(symbols))
+    return symbols._replace(rules=with_parameters(symbols)) if symbols.is_in_grammar() else None
 
 
 @cache
@@ -147,7 +143,7 @@ def _slot_of(task: str, box: str) -> int:
 def _parse(root: ElementTree.Element) -> Symbols:
     panels = root.findall("Panels/Panel")
     layouts = list(panels[0].iter("Layout"))
-    task: Task = _BY_LAYOUTS[tuple(layout.attrib["name"] for layout in layouts)]
+    task = _BY_LAYOUTS[tuple(layout.attrib["name"] for layout in layouts)]
     entities = np.full(ENTITIES_SHAPE, EMPTY, np.int8)
     for panel, slots in zip(panels, entities, strict=True):
         for entity in panel.iter("Entity"):
@@ -157,7 +153,7 @@ def _parse(root: ElementTree.Element) -> Symbols:
     for place, (layout, group) in enumerate(zip(layouts, root.findall("Rules/*"), strict=True)):
         uniform[place] = layout.attrib["Uniformity"] == _UNIFORM
         rules[place] = [
-            (_KINDS.index(rule.attrib["name"]), _ATTRIBUTES.index(rule.attrib["attr"]), 0)
-            for rule in group
+            (_KINDS.index(rule["name"]), _ATTRIBUTES.index(rule["attr"]), int(rule.get("value", 0)))
+            for rule in (element.attrib for element in group)
         ]
     return Symbols(task, entities, rules, uniform)

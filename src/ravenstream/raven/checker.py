@@ -84,20 +84,14 @@ def _readings(rule: Sequence[int]) -> list[Sequence[int]]:
     return [(kind, attribute, p) for p in _PARAMETERS[kind]]
 
 
-def _explain(
-    rules: list[list[int]], uniform: bool, nine: list[_Cell], slots: int
-) -> list[Sequence[int]] | None:
-    """The four rules with parameters under which they all hold, if there are any."""
-    for layout in _readings(rules[0]):
-        found = []
-        for readings in ([layout], *map(_readings, rules[1:])):
-            holding = [rule for rule in readings if _obeys(rule, layout, uniform, nine, slots)]
-            if not holding:
-                break
-            found.append(holding[0])
-        else:
-            return found
-    return None
+def _fits(rules: list[list[int]], uniform: bool, nine: list[_Cell], slots: int) -> bool:
+    return any(
+        all(
+            any(_obeys(rule, layout, uniform, nine, slots) for rule in readings)
+            for readings in ([layout], *map(_readings, rules[1:]))
+        )
+        for layout in _readings(rules[0])
+    )
 
 
 def fitting_candidates(symbols: Symbols) -> list[int]:
@@ -108,18 +102,20 @@ def fitting_candidates(symbols: Symbols) -> list[int]:
         fitting = [
             candidate
             for candidate in fitting
-            if _explain(rules, uniform, [*cells[:8], cells[8 + candidate]], slots)
+            if _fits(rules, uniform, [*cells[:8], cells[8 + candidate]], slots)
         ]
     return fitting
 
 
 def with_parameters(symbols: Symbols) -> Codes:
-    """The rules, with the steps and signs that the original XML leaves out read off the panels."""
+    """The rules, with each unrecorded step or sign filled in where the first two rows settle it."""
     rules = symbols.rules.copy()
     for place, (cells, slots) in enumerate(_components(symbols)):
-        known, uniform = rules[place].tolist(), symbols.uniform[place] == 1
-        tries = (_explain(known, uniform, [*cells[:8], last], slots) for last in cells[8:])
-        rules[place] = next(filter(None, tries), known)
+        known, nine = rules[place].tolist(), cells[:6] + cells[:3]
+        for line, rule in enumerate(known):
+            if len(readings := _readings(rule)) > 1:
+                holding = [one for one in readings if _obeys(one, known[0], False, nine, slots)]
+                rules[place, line] = holding[0] if len(holding) == 1 else rule
     return rules
 
 

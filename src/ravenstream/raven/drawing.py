@@ -9,6 +9,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ravenstream.raven.symbols import CIRCLE, EMPTY, HEXAGON, SQUARE, TRIANGLE, Codes, Grey
 from ravenstream.raven.tasks import Slot, Task
@@ -64,7 +65,22 @@ def centre(slot: Slot) -> tuple[int, int]:
 
 def draw(task: Task, entities: Codes) -> Grey:
     """Grey panels (n,160,160) from entities (n,slots,4)."""
-    places = [(slot.side, *centre(slot)) for slot in task.slots]
+    grey = _draw_entities(task.slots, entities)
+    if task.structure == "Left_Right":
+        grey[:, :, SIDE // 2] = 0
+    if task.structure == "Up_Down":
+        grey[:, SIDE // 2] = 0
+    return grey
+
+
+def silhouette(slot: Slot, shape: int, size: int, angle: int) -> NDArray[np.bool_]:
+    """The pixels of a panel that one entity covers."""
+    black = np.array([[(shape, size, len(GREYS) - 1, angle)]], np.int8)
+    return _draw_entities((slot,), black)[0] < 128
+
+
+def _draw_entities(task_slots: tuple[Slot, ...], entities: Codes) -> Grey:
+    places = [(slot.side, *centre(slot)) for slot in task_slots]
     padded = np.zeros((len(entities), SIDE + 2 * _MARGIN, SIDE + 2 * _MARGIN), np.uint8)
     panels, slots = np.nonzero(entities[..., 0] != EMPTY)
     levels = entities[panels, slots].tolist()
@@ -75,8 +91,4 @@ def draw(task: Task, entities: Codes) -> Grey:
         top, left = y + _MARGIN - width // 2, x + _MARGIN - width // 2
         # The ink is its own mask. This is several times faster than NumPy's masked copy.
         cv2.copyTo(ink, ink, padded[panel, top : top + width, left : left + width])
-    if task.structure == "Left_Right":
-        padded[:, :, _MARGIN + SIDE // 2] = 255
-    if task.structure == "Up_Down":
-        padded[:, _MARGIN + SIDE // 2] = 255
     return np.invert(padded, out=padded)[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]

@@ -26,6 +26,9 @@ class Symbols(NamedTuple):
     uniform: Codes
     """For each component, whether a panel's entities are all alike; -1 for no component."""
 
+    def is_in_grammar(self) -> bool:
+        return not first_fault(self.task, self.entities[None], self.rules[None], self.uniform[None])
+
 
 def split_of(number: int) -> int:
     """RAVEN's 6:2:2 split by a puzzle's number: 0 is train, 1 validation and 2 test."""
@@ -39,8 +42,8 @@ def first_fault(
     slots, components = len(task.slots), len(task.components)
     drawable = ((entities >= (1, 0, 0, 0)) & (entities <= (5, 5, 9, 7))).all(axis=-1)
     drawable &= np.arange(ENTITIES_SHAPE[1]) < slots
-    kinds, attributes, parameters = np.moveaxis(rules[:, :components], -1, 0)
-    limits = np.select([kinds == r.PROGRESSION, kinds == r.ARITHMETIC], [2, 1])
+    kinds, attributes, parameters = rules[:, :components].transpose(3, 0, 1, 2)
+    limits = 2 * (kinds == r.PROGRESSION) + (kinds == r.ARITHMETIC)
     sound = {
         "an entity's slot or level is out of range": drawable | (entities == EMPTY).all(axis=-1),
         "a rule's kind is out of range": (kinds >= 0) & (kinds < len(r.RULE_KINDS)),

@@ -4,6 +4,7 @@ import io
 import math
 import re
 import zipfile
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,17 @@ from ravenstream.raven.candidates import STYLES
 from ravenstream.raven.symbols import Grey
 
 KIND = "a NumPy .npz file"
+_BEFORE_HEADER = 12  # Magic, version and length, in which any byte may look like a newline.
 _PGM_NAME = re.compile(r"PGM_(.+)_(?:train|val|test)_\d+", re.IGNORECASE)
+
+
+@lru_cache(maxsize=32)
+def _header(start: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Shape, Fortran order and type. A data set has only a few headers, and parsing is slow."""
+    stream, npy = io.BytesIO(start), np.lib.format
+    if npy.read_magic(stream) == (1, 0):
+        return npy.read_array_header_1_0(stream)
+    return npy.read_array_header_2_0(stream)
 
 
 class Arrays:
@@ -45,16 +56,14 @@ class Arrays:
             )
         with self._archive.open(member) as file:
             content = file.read(member.file_size)
-        stream, npy = io.BytesIO(content), np.lib.format
-        is_first_version = npy.read_magic(stream) == (1, 0)
-        header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, fortran, dtype = header(stream)
+        start = content.index(b"\n", _BEFORE_HEADER) + 1
+        shape, fortran, dtype = _header(content[:start])
         if dtype.hasobject:
             raise InputError(
                 f"Its array {key!r} is an object array, which would have to be unpickled. "
                 "Save it as an array of numbers."
             )
-        values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
+        values = np.frombuffer(content, dtype, math.prod(shape), start)
         return values.reshape(shape, order="F" if fortran else "C")
 
     @property
