@@ -38,10 +38,6 @@ _Finding = _Puzzle | _Description | InputError
 _Step = Callable[[], _Finding]
 
 
-def _folder(entry: Entry) -> str:
-    return entry.name.rpartition("/")[0]
-
-
 def _read_file(entry: Entry) -> _Finding:
     if entry.suffix == ".xml":
         with reading(entry, "XML"):
@@ -49,14 +45,14 @@ def _read_file(entry: Entry) -> _Finding:
     with reading(entry, npz.KIND):
         arrays = npz.Arrays(entry)
         record = npz.read_record(entry, arrays)
-        return _Puzzle(record, _folder(entry), arrays.answers, npz.is_pgm(entry, arrays))
+        return _Puzzle(record, entry.folder, arrays.answers, npz.is_pgm(entry, arrays))
 
 
 def _read_row(entry: Entry, row: parquet.Row) -> _Finding:
     with reading(f"{entry}, id {row['id']}", parquet.KIND):
         record = parquet.read_record(entry, row)
     return _Puzzle(
-        record, _folder(entry), foreign_xml=bool(row.get("metadata")) and not record.symbols
+        record, entry.folder, foreign_xml=bool(row.get("metadata")) and not record.symbols
     )
 
 
@@ -103,7 +99,7 @@ class Importer:
             if "image" in arrays.keys:
                 yield partial(_read_file, entry)
                 return
-            draw = partial(_draw, _folder(entry), arrays.answers)
+            draw = partial(_draw, entry.folder, arrays.answers)
             yield from (partial(draw, *one) for one in read_symbols(raven_task(entry.stem), arrays))
 
     def _batches(self) -> Iterator[list[_Step]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ravenstream.raven import drawing
 from ravenstream.raven.checker import with_parameters
-from ravenstream.raven.rules import LAYOUT, NO_RULE, NUMBER, POSITION
+from ravenstream.raven.rules import COLOR, LAYOUT, NO_RULE, NUMBER, POSITION, SIZE, TYPE
 from ravenstream.raven.symbols import (
     CIRCLE,
     EMPTY,
@@ -61,8 +61,14 @@ def rules_from_meta_matrix(matrix: NDArray[Any]) -> Codes | None:
     """Rules with unknown parameters, or None for a variant whose rules are not RAVEN's."""
     if matrix.ndim != 2 or len(matrix) < 8 or matrix[8:].any():
         return None
-    rules = [_RULE_OF_ROW.get(tuple(row)) for row in matrix[:8].tolist()]
-    return None if None in rules else np.array(rules, np.int8).reshape(RULES_SHAPE)
+    rows = [_RULE_OF_ROW.get(tuple(row), (NO_RULE, -1, 0)) for row in matrix[:8].tolist()]
+    governed = [
+        max(attribute, POSITION) if attribute >= 0 else attribute for _, attribute, _ in rows
+    ]
+    usual = [POSITION, TYPE, SIZE, COLOR]
+    if governed not in (usual * 2, usual + [NO_RULE] * 4):
+        return None
+    return np.array(rows, np.int8).reshape(RULES_SHAPE)
 
 
 def _box(slot: Slot) -> str:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from ravenstream.data.splits import SPELLINGS
 from ravenstream.errors import InputError
 from ravenstream.raven.tasks import TASKS, canonical_task
 
@@ -92,11 +93,16 @@ class Entry(NamedTuple):
         return TABLE_LIMIT if self.is_table else PUZZLE_LIMIT
 
     @property
+    def folder(self) -> str:
+        """Its folder within the source, or the one above if that is only named after a split."""
+        folder = self.name.rpartition("/")[0]
+        above, _, last = folder.rpartition("/")
+        return above if last.lower() in SPELLINGS else folder
+
+    @property
     def task(self) -> str:
-        """The nearest folder within the source that names a RAVEN task, else the file's own."""
         top = self.root.name if self.content is None else _archive_stem(self.root)
-        folders = [canonical_task(name) for name in (top, *self.name.split("/")[:-1])]
-        return next((name for name in reversed(folders) if name in TASKS), folders[-1])
+        return canonical_task(self.folder.rpartition("/")[2] or top)
 
     def read(self) -> bytes:
         if self.size > self.limit:

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from ravenstream.data import generate
+
+
+@pytest.fixture(scope="session")
+def small():
+    return generate(10)
+
+
+@pytest.fixture
+def save():
+    """Write one puzzle's file, flat grey unless told otherwise. None leaves a key out."""
+
+    def write(path, grey=200, **arrays):
+        arrays = {"image": np.full((16, 80, 80), grey, np.uint8), "target": 3, **arrays}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            np.savez_compressed(file, **{k: v for k, v in arrays.items() if v is not None})
+        return path
+
+    return write
