@@ -14,7 +14,7 @@ def _floats(model: nn.Module) -> list[Tensor]:
 
 
 class Average(nn.Module):
-    """After t steps the decay is min(decay, (1 + t) / (10 + t)), so short runs leave their start."""
+    """The decay after t steps is min(decay, (1 + t) / (10 + t)), for the sake of short runs."""
 
     steps: Tensor
 
@@ -23,7 +23,9 @@ class Average(nn.Module):
         self.model = copy.deepcopy(live).eval().requires_grad_(False)
         self.decay = decay
         self._live, self._averaged = _floats(live), _floats(self.model)
-        self.register_buffer("steps", torch.zeros((), dtype=torch.int64, device=self._live[0].device))
+        self.register_buffer(
+            "steps", torch.zeros((), dtype=torch.int64, device=self._live[0].device)
+        )
 
     @torch.no_grad()
     def update(self) -> None:

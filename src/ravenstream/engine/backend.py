@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -15,7 +16,7 @@ from ravenstream.errors import InputError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Compiling takes about a minute and saves a GPU a millisecond or two a step.
-_STEPS_THAT_REPAY_COMPILING = 30_000
+STEPS_THAT_REPAY_COMPILING = 30_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def choose_device(name: str) -> str:
     return name
 
 
-def choose_precision(name: str, device: str) -> str:
+def _choose_precision(name: str, device: str) -> str:
     if name != "auto":
         return name
     if device == "cpu":
@@ -62,12 +63,22 @@ def choose_precision(name: str, device: str) -> str:
     return "bfloat16" if native else "float32"
 
 
-def choose_compilation(name: str, device: str, steps: int) -> str:
+def _choose_compilation(name: str, device: str, is_long: bool) -> str:
     """On a CPU the time goes to convolutions, which compiling does not change."""
     if name != "auto":
         return name
     has_compiler = shutil.which(os.environ.get("CC", "gcc"))
-    return "on" if device != "cpu" and steps >= _STEPS_THAT_REPAY_COMPILING and has_compiler else "off"
+    return "on" if device != "cpu" and is_long and has_compiler else "off"
+
+
+def choose_hardware(device: str, precision: str, compile: str, is_long: bool) -> dict[str, Any]:
+    """The three options, each with "auto" replaced by what suits this machine."""
+    device = choose_device(device)
+    return {
+        "device": device,
+        "precision": _choose_precision(precision, device),
+        "compile": _choose_compilation(compile, device, is_long),
+    }
 
 
 def reuse_freed_memory() -> None:

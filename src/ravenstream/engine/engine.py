@@ -98,7 +98,11 @@ class Engine:
         self, batch: Batch, objective: Objective | None = None, constraint: Constraint | None = None
     ) -> Tensor:
         """One optimiser step on an objective, by default the mean loss; returns the scores."""
-        scores = self._scores_to_differentiate(batch.panels, training=True)
+        panels, places = augment(batch.panels, self.recipe, self._augmentation)
+        # A compiled graph frees its buffers in its one backward pass, and a constraint needs two.
+        compiled = self._compiled if len(panels) > 1 and not constraint else None
+        model = _in_mode(self.model, training=True)
+        scores = (compiled or self._forward)(model, panels).gather(1, places)
         if constraint:
             reference = self._backward(constraint.objective(scores), keep_graph=True)
         gradients = self._backward((objective or self._mean_loss(batch))(scores))
@@ -112,14 +116,14 @@ class Engine:
 
     def gradients(self, batch: Batch, objective: Objective | None = None) -> list[Tensor]:
         """One for each of `weights`, in eval mode and changing nothing."""
-        scores = self._scores_to_differentiate(batch.panels, training=False)
+        scores = self._forward(_in_mode(self.model, training=False), batch.panels)
         return self._backward((objective or self._mean_loss(batch))(scores))
 
     @torch.no_grad()
     def score(self, panels: Tensor, *, averaged: bool = False) -> Tensor:
         """Eval-mode scores, changing nothing."""
         model = self.evaluated_model if averaged else self.model
-        return self._forward(_in_mode(model, training=False), panels)
+        return self._forward(_in_mode(model, training=False), panels).detach()
 
     @torch.no_grad()
     def score_shifted(self, panels: Tensor, shift: Sequence[Tensor]) -> Tensor:
@@ -127,7 +131,9 @@ class Engine:
         model = _in_mode(self.model, training=False)
         trained = [pair for pair in model.named_parameters() if pair[1].requires_grad]
         moved = {name: weight + by for (name, weight), by in zip(trained, shift, strict=True)}
-        return self._forward(partial(torch.func.functional_call, model, moved), panels, torch.float32)
+        return self._forward(
+            partial(torch.func.functional_call, model, moved), panels, torch.float32
+        )
 
     def check(self) -> None:
         """Waits for the device, and refuses to go on from a loss that was not finite."""
@@ -154,14 +160,6 @@ class Engine:
     def _mean_loss(self, batch: Batch) -> Objective:
         return lambda scores: self.loss(scores, batch.targets).mean()
 
-    def _scores_to_differentiate(self, panels: Tensor, training: bool) -> Tensor:
-        model = _in_mode(self.model, training)
-        if not training:
-            return self._forward(model, panels)
-        panels, places = augment(panels, self.recipe, self._augmentation)
-        forward = self._compiled if self._compiled and len(panels) > 1 else self._forward
-        return forward(model, panels).gather(1, places)
-
     def _backward(self, loss: Tensor, keep_graph: bool = False) -> list[Tensor]:
         self._finite &= loss.isfinite()
         for weight in self._parameters:
@@ -181,9 +179,8 @@ class Engine:
         trial = torch.zeros(32, 16, 80, 80, dtype=torch.uint8, device=self.device)
         try:
             with self._drawing_from(self._seeded("trial")), torch.enable_grad():
-                # Keeping the graph makes the compiled backward pass fit for a `Constraint` too.
-                forward(self.model.train(), trial).sum().backward(retain_graph=True)
-        except torch._dynamo.exc.TorchDynamoException as error:
+                forward(self.model.train(), trial).sum().backward()
+        except Exception as error:
             reason = str(error).partition("\n")[0]
             warnings.warn(f"The model cannot be compiled, so runs slower: {reason}", stacklevel=2)
             return None
@@ -207,7 +204,7 @@ class Engine:
     def repeatable(self, step: Step) -> Step:
         """`step(*tensors)` as `run(form, *tensors)`: seeded, and on a GPU one CUDA graph.
 
-        `form` stands for all that the step reads from Python; None means that it cannot be captured.
+        `form` stands for all that the step reads from Python; None forbids a capture.
         """
         graphed: GraphedStep | None = None
 
@@ -227,6 +224,7 @@ class Engine:
         return {
             "networks": self.networks.state_dict(),
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers],
+            "on_gpu": self.device.type == "cuda",
             "dropout": self._dropout.get_state(),
             "generators": {name: each.get_state() for name, each in self._generators.items()},
         }
@@ -235,7 +233,9 @@ class Engine:
         self.networks.load_state_dict(state["networks"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict({**optimiser.state_dict(), "state": copy.deepcopy(saved)})
-        self._dropout.set_state(state["dropout"])
-        for name, saved in state["generators"].items():
-            self.generator(name).set_state(saved)
+        # Another kind of device has other generators, so there the streams start afresh.
+        if state["on_gpu"] == (self.device.type == "cuda"):
+            self._dropout.set_state(state["dropout"])
+            for name, saved in state["generators"].items():
+                self.generator(name).set_state(saved)
         self._edition += 1

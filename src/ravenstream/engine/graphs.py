@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 import torch
 from torch import Tensor
 
-Step = Callable[..., None]
+Step = Callable[..., object]
 
 _WARM_UP_STEPS = 3
 

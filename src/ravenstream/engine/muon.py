@@ -37,7 +37,9 @@ def _orthogonalise(matrices: list[Tensor], dtype: torch.dtype) -> list[Tensor]:
     a, b, c = _QUINTIC
     for _ in range(5):
         gram = stack @ stack.mT
-        stack = torch.baddbmm(stack, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), stack, beta=a)
+        stack = torch.baddbmm(
+            stack, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), stack, beta=a
+        )
     stack = stack.float()
     return [stack[corner] for corner in corners]
 
