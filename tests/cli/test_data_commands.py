@@ -5,17 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ravenstream.cli.main import main
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
-
-    return run
-
 
 @pytest.fixture
 def exported(command, tmp_path):

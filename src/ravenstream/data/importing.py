@@ -124,7 +124,7 @@ class Importer:
         yield batch
 
     def _findings(self) -> Iterator[_Finding]:
-        stage = f"Importing {self.source.path.name} (%)"
+        stage = f"Importing {self.source.path.name}"
         self.progress(stage, 0, 100)
         jobs = ((batch, self.source.fraction) for batch in self._batches())
         try:

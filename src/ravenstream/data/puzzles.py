@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -59,8 +59,8 @@ class Puzzles:
         cls,
         panels: Any,
         targets: Any,
-        tasks: str | Sequence[str | int] | None = None,
-        splits: str | Sequence[str | int] | None = None,
+        tasks: ArrayLike | None = None,
+        splits: ArrayLike | None = None,
     ) -> "Puzzles":
         """Pack grey panels (N,16,160,160) or (N,16,80,80) and N targets, in memory.
 

@@ -55,7 +55,7 @@ def in_order(
     loky neither forks nor imports `__main__` again, so this is safe in a script without a main
     guard, in a notebook, and after PyTorch has started its threads.
     """
-    import loky
+    import loky  # type: ignore[import-untyped, unused-ignore]
 
     if workers is not None and workers < 1:
         raise InputError(f"--workers is {workers}. It must be at least 1.")
