@@ -79,9 +79,8 @@ def share():
         method = holding(count, **options)
         seconds, part = share_of(method)
         held = "packed" if "packed" in options else "raw" + ", balanced" * len(options)
-        print(
-            f"{count:8,}  {held:<18}{method.held_bytes() / 1e6:7.0f}{seconds * 1e3:7.2f}{part:13.1%}"
-        )
+        megabytes = method.held_bytes() / 1e6
+        print(f"{count:8,}  {held:<18}{megabytes:7.0f}{seconds * 1e3:7.2f}{part:13.1%}")
         del method.train, method
 
 

@@ -52,9 +52,7 @@ def main():
             learner.learn(large[step % len(large)], puzzles.targets[step % len(large)])
         learner.method.check()
         python = (time.perf_counter() - started) / count
-        print(
-            f"Python: {python * 1e3:.2f} ms a step over {count}; {python / command:.2f} of the command's"
-        )
+        print(f"Python: {python * 1e3:.2f} ms a step, {python / command:.2f} of the command's")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The one door for built-in parts and users' own: a name, `package.module:Name` or `file.py:Name`."""
+"""The one door for our parts and users' own: a name, `package.module:Name` or `file.py:Name`."""
 
 import hashlib
 import importlib
@@ -11,6 +11,9 @@ from typing import Any
 
 from ravenstream.errors import InputError, unknown_name
 
+SOURCES_FROM_AFAR: dict[Path, bytes] = {}
+"""Users' files as a sweep's worker was sent them, by their paths on the sender."""
+
 
 def source_file(name: str) -> Path | None:
     """The file in `file.py:Name`; None for the other two forms."""
@@ -18,8 +21,12 @@ def source_file(name: str) -> Path | None:
     return Path(home).expanduser() if home.endswith(".py") else None
 
 
+def read_source(path: Path) -> bytes:
+    return SOURCES_FROM_AFAR.get(path) or path.read_bytes()
+
+
 def _import_file(path: Path) -> ModuleType:
-    source = path.read_bytes()
+    source = read_source(path)
     # Named by content, so an edited file is read anew and `json.py` hides nothing.
     name = f"ravenstream_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
     if name not in sys.modules:
@@ -81,5 +88,5 @@ class Catalogue:
 
     def source_digest(self, name: str) -> str:
         """Changes when the file that defines the part does."""
-        file = self._module(name)[0].__file__ if ":" in name else None
-        return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16] if file else "built in"
+        file = source_file(name) or self._module(name)[0].__file__ if ":" in name else None
+        return hashlib.sha256(read_source(Path(file))).hexdigest()[:16] if file else "built in"

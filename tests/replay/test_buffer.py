@@ -42,6 +42,14 @@ def test_task_balanced_eviction_takes_from_the_largest_task():
     assert sorted(store.records.task[:10].bincount().tolist()) in ([5, 5], [4, 6])
 
 
+def test_rolling_eviction_admits_every_puzzle_and_keeps_old_tasks():
+    store = make("rolling", limit=12)
+    for number, task in enumerate([0] * 50 + [1] * 50 + [2] * 50):
+        offer(store, task)
+        assert number in stored(store)
+    assert store.records.task[:12].bincount().min() >= 3
+
+
 def test_loss_aware_eviction_takes_the_lowest_loss():
     store = make("loss-aware", limit=3)
     for right_logit in (-1.0, 5.0, 0.0, *[1.0] * 30):

@@ -8,7 +8,7 @@ from typing import Literal
 
 import tyro
 
-from ravenstream.cli.terminal import parse, progress_bar, say
+from ravenstream.cli.terminal import parse, progress_bar
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,6 @@ def main(arguments: Sequence[str]) -> None:
     model = load_model(options.model, device=options.device, precision=options.precision)
     with progress_bar() as progress:
         puzzles = load(options.data, progress=progress)
-        for note in puzzles.notes:
-            say(f"Note: {note}")
         found = model.evaluate(puzzles, options.split, progress)
     if options.json:
         print(json.dumps(found, indent=1))

@@ -73,7 +73,9 @@ def print_result(result: Result) -> None:
     if result.omega_reference:
         lines.append("Ω is against the paper's published offline accuracies.")
     elif result.config["learner"] != "offline":
-        lines.append("For Ω, repeat with --learner offline and give both runs to `ravenstream report`.")
+        lines.append(
+            "For Ω, repeat with --learner offline and give both runs to `ravenstream report`."
+        )
     lines.append(
         f"{result.stream_steps:,} steps after the base task; {in_words(result.seconds['total'])}; "
         f"{result.memory_mb:,.0f} MB beyond the network; recipe {result.config['recipe']}."

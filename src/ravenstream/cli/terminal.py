@@ -16,11 +16,8 @@ stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
-def parse(
-    options: type[Options], command: str, arguments: Sequence[str], defaults: Options | None = None
-) -> Options:
-    default = defaults or tyro.MISSING_NONPROP
-    return tyro.cli(options, args=list(arguments), prog=f"ravenstream {command}", default=default)
+def parse(options: type[Options], command: str, arguments: Sequence[str]) -> Options:
+    return tyro.cli(options, args=list(arguments), prog=f"ravenstream {command}")
 
 
 def say(message: str) -> None:

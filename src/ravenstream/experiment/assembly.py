@@ -1,5 +1,6 @@
 """From a configuration to its engine and learner."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 from torch import nn
 
 from ravenstream.engine import RECIPES
-from ravenstream.engine.backend import Backend, choose_compilation, choose_device, choose_precision
+from ravenstream.engine.backend import STEPS_THAT_REPAY_COMPILING, Backend, choose_hardware
 from ravenstream.engine.engine import Engine
 from ravenstream.engine.recipes import Recipe
 from ravenstream.errors import InputError
@@ -17,8 +18,22 @@ from ravenstream.learners.batch import BatchLearner
 from ravenstream.learners.learner import Learner, Options
 from ravenstream.learners.stream import StreamLearner
 from ravenstream.models import MODELS
+from ravenstream.replay import EVICTIONS, POLICIES
+from ravenstream.replay.evictions import Eviction
+from ravenstream.replay.policies import Policy
 
-LEARNER_OPTIONS = ("policy", "balanced", "replay", "buffer", "eviction", "epochs", "strength", "blur")
+Hardware = Callable[[str, str, str, bool], dict[str, Any]]
+
+LEARNER_OPTIONS = (
+    "policy",
+    "balanced",
+    "replay",
+    "buffer",
+    "eviction",
+    "epochs",
+    "strength",
+    "blur",
+)
 
 
 def learner_class(config: Config) -> type[StreamLearner] | type[BatchLearner]:
@@ -26,6 +41,13 @@ def learner_class(config: Config) -> type[StreamLearner] | type[BatchLearner]:
     if not issubclass(found, StreamLearner | BatchLearner):
         raise InputError(f"The learner {config.learner} must be a StreamLearner or a BatchLearner.")
     return found
+
+
+def check_parts(config: Config) -> None:
+    """Refuse a wrong name now, not after base initialisation."""
+    MODELS.find(str(config.model))
+    POLICIES.find_subclass(str(config.policy), Policy)
+    EVICTIONS.find_subclass(config.eviction, Eviction)
 
 
 def unused_options(config: Config) -> list[str]:
@@ -40,13 +62,11 @@ def recipe_of(config: Config) -> Recipe:
     return recipe if config.average is None else replace(recipe, average=config.average)
 
 
-def settled(config: Config, steps: int) -> Config:
+def settled(config: Config, steps: int = 0, hardware: Hardware = choose_hardware) -> Config:
     """Every open choice made, and what the learner ignores put back to its default."""
-    device = choose_device(config.device)
+    is_long = steps >= STEPS_THAT_REPAY_COMPILING
     choices: dict[str, Any] = {
-        "device": device,
-        "precision": choose_precision(config.precision, device),
-        "compile": choose_compilation(config.compile, device, steps),
+        **hardware(config.device, config.precision, config.compile, is_long),
         "threads": config.threads or torch.get_num_threads(),
         "average": recipe_of(config).average,
     }

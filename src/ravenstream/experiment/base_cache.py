@@ -30,7 +30,11 @@ def _training_code() -> str:
 
 
 def base_key(plan: Plan) -> str:
-    options, sources, base = plan.identity["options"], plan.identity["sources"], plan.curriculum.train[0]
+    options, sources, base = (
+        plan.identity["options"],
+        plan.identity["sources"],
+        plan.curriculum.train[0],
+    )
     facts = [
         [options[option] for option in _DECIDING],
         [(options[part].rpartition(":")[2], sources[part]) for part in ("model", "recipe")],

@@ -45,7 +45,7 @@ class Config:
     """Learn the tasks one after another, testing on all of them after each."""
 
     preset: Literal["quick", "full", "paper"] = "quick"
-    """quick: five minutes on two cores. full: 10,000 puzzles a task. paper: Rel-Base as published."""
+    """quick: five minutes on two cores. full: 10,000 puzzles a task. paper: as published."""
     data: str | None = None
     """A data set's folder or archive. Without it, puzzles are generated."""
     out: str | None = None
@@ -65,7 +65,7 @@ class Config:
     buffer: int | None = None
     """The most puzzles to store. Without it, all are."""
     eviction: str = "reservoir"
-    """What leaves a full buffer: reservoir, task-balanced, loss-aware or file.py:Name."""
+    """What leaves a full buffer: reservoir, task-balanced, rolling, loss-aware or file.py:Name."""
     packed: bool = False
     """Hold puzzles compressed even where they fit raw. Results are the same."""
     order: str | None = None
@@ -89,7 +89,7 @@ class Config:
     recipe: str | None = None
     """compact, paper, scl, predrnet or file.py:Name. Default: the model's own."""
     average: float | None = None
-    """Evaluate a moving average of the weights with this decay; 0 for none. Default: the recipe's."""
+    """Decay of the weight average that is evaluated; 0 for none. Default: the recipe's."""
     blur: float = 0.0
     """How far neighbouring tasks overlap in the stream, as a fraction of a task."""
     eval_every: int | None = None

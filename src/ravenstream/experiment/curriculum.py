@@ -23,7 +23,7 @@ from ravenstream.seeds import derive_seed
 Places = NDArray[np.int64]
 
 # A hash of RAVEN-10000's training and test targets, which tells its files from I-RAVEN's.
-_OFFICIAL_TARGETS = "OFFICIAL"
+_OFFICIAL_TARGETS = "e616a6a20fd38615"
 
 
 def task_order(order: str | None, available: tuple[str, ...]) -> list[str]:

@@ -38,8 +38,13 @@ class Pace:
         engine = replace(plan, config=replace(plan.config, compile="off")).engine()
         batch = next(read_batches(plan.curriculum.train[0], BATCH_SIZE, engine.device))
         step = engine.repeatable(lambda *tensors: engine.train(batch))
+
+        def train_and_wait() -> None:
+            step(None)
+            engine.check()
+
         with using_threads(plan.config.threads or 1):
-            train = _quickest(lambda: (step(None), engine.check()))
+            train = _quickest(train_and_wait)
             score = _quickest(lambda: engine.score(batch.panels).cpu())
         return cls(train / len(batch.targets), score / len(batch.targets))
 
@@ -55,7 +60,8 @@ class Pace:
             trained = seen * float(config.epochs or 0)
             steps = math.ceil(trained / BATCH_SIZE)
             scored = (config.epochs or 0) * sum(
-                len(part) * (len(curriculum.tasks) - k) for k, part in enumerate(curriculum.validation)
+                len(part) * (len(curriculum.tasks) - k)
+                for k, part in enumerate(curriculum.validation)
             )
         else:
             replayed = config.replay if "replay" in learner.uses else 3

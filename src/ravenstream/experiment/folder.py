@@ -102,6 +102,8 @@ class RunFolder:
                 for leftover in self.path.glob(f".{name}.*.partial"):
                     leftover.unlink()
             if not self.is_finished:
-                write_whole(self.path / IDENTITY, json.dumps({"format": FORMAT} | identity, indent=1))
+                write_whole(
+                    self.path / IDENTITY, json.dumps({"format": FORMAT} | identity, indent=1)
+                )
                 write_whole(self.path / CONFIG, as_toml(replace(config, out=None)))
             yield

@@ -58,7 +58,9 @@ class OnlineLearner:
         """
         grey, answer = as_panels(as_array(panels)), as_target(as_array(target))
         if grey.ndim != 3:
-            raise InputError(f"The panels have shape {grey.shape}. Give `learn` one puzzle at a time.")
+            raise InputError(
+                f"The panels have shape {grey.shape}. Give `learn` one puzzle at a time."
+            )
         label = None if task is None else str(as_array(task))
         if label not in self._tasks:
             if len(self._tasks) == MAX_TASKS:
@@ -96,7 +98,7 @@ class OnlineLearner:
 
 def make_learner(config: Config | None = None) -> OnlineLearner:
     """An untrained learner with an empty buffer. The options about data are not used."""
-    config = settled(with_preset(config or Config(), generated=False), steps=0)
+    config = settled(with_preset(config or Config(), generated=False))
     return OnlineLearner(config, build_learner(config, build_engine(config)), [])
 
 

@@ -35,7 +35,9 @@ def _predictions(training: Training) -> Arrays:
     if any(part.rules is not None for part in parts):
         arrays["rules"] = np.concatenate(
             [
-                np.full((len(part), *RULES_SHAPE), NO_RULE, np.int8) if part.rules is None else part.rules
+                np.full((len(part), *RULES_SHAPE), NO_RULE, np.int8)
+                if part.rules is None
+                else part.rules
                 for part in parts
             ]
         )
@@ -64,7 +66,9 @@ def _environment(training: Training) -> dict[str, Any]:
 def result_of(training: Training) -> Result:
     config, log, curriculum = training.config, training.log, training.curriculum
     data = curriculum.description(config.split)
-    offline = published.offline_gamma(curriculum.tasks) if _is_papers_setting(config, data) else None
+    offline = (
+        published.offline_gamma(curriculum.tasks) if _is_papers_setting(config, data) else None
+    )
     metrics = summarise(log.accuracy, offline)
     anytime = log.points if config.eval_every else []
     return Result(
@@ -76,7 +80,7 @@ def result_of(training: Training) -> Result:
         stream_steps=log.stream_steps,
         seconds=training.clock.read(),
         memory_mb=log.memory_bytes / 1e6,
-        config=asdict(config),
+        config={option: value for option, value in asdict(config).items() if option != "out"},
         unused_options=unused_options(config),
         data=data,
         environment=_environment(training),

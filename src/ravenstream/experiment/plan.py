@@ -10,9 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from ravenstream.data import Puzzles
+from ravenstream.engine.backend import choose_hardware
 from ravenstream.engine.engine import Engine
 from ravenstream.errors import InputError
-from ravenstream.experiment.assembly import build_engine, learner_class, settled, unused_options
+from ravenstream.experiment.assembly import (
+    Hardware,
+    build_engine,
+    check_parts,
+    learner_class,
+    settled,
+    unused_options,
+)
 from ravenstream.experiment.config import CATALOGUES, Config, flag
 from ravenstream.experiment.curriculum import Curriculum, obtain_puzzles, order_name
 from ravenstream.experiment.folder import RunFolder
@@ -29,6 +37,7 @@ _INCIDENTAL = ("preset", "data", "out", "packed", "checkpoint_every", "tensorboa
 class Plan:
     config: Config
     """With nothing left open."""
+    puzzles: Puzzles
     curriculum: Curriculum
     notes: tuple[str, ...] = ()
     data_seconds: float = 0.0
@@ -47,19 +56,32 @@ class Plan:
     @property
     def name(self) -> str:
         """Readable, and different for each identity."""
-        parts = (self.config.model, self.config.learner, self.config.policy)
-        digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]
-        return "-".join([*(part.rpartition(":")[2] for part in parts if part), digest])
+        config = self.config
+        parts = [
+            *(
+                name.rpartition(":")[2]
+                for name in (config.model, config.learner, config.policy)
+                if name
+            ),
+            config.balanced and "balanced",
+            config.replay != Config.replay and f"r{config.replay}",
+            config.buffer and f"buffer{config.buffer}",
+            config.strength and f"lambda{config.strength:g}",
+            config.order in ("1", "2", "3") and f"order{config.order}",
+            f"seed{config.seed}",
+            hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8],
+        ]
+        return "_".join(str(part) for part in parts if part)
 
     @property
     def base_steps(self) -> int:
         return _base_steps(self.config, self.curriculum)
 
     def engine(self) -> Engine:
-        return build_engine(self.config, column_rules=self.curriculum.train[0].column_rules)
+        return build_engine(self.config, column_rules=self.puzzles.column_rules)
 
-    def into(self, out: str | Path | None) -> "Plan":
-        return replace(self, config=replace(self.config, out=out and str(out)).anchored())
+    def into(self, out: Path) -> "Plan":
+        return replace(self, config=replace(self.config, out=str(out)).anchored())
 
 
 def _base_steps(config: Config, curriculum: Curriculum) -> int:
@@ -78,17 +100,21 @@ def _notes(asked: Config, config: Config, generated: bool) -> list[str]:
     return notes
 
 
-def make_plan(asked: Config, puzzles: Puzzles | None = None, progress: Progress = silent) -> Plan:
-    """Checks every option, then gets the data. A run already in `out` keeps its hardware choices."""
+def make_plan(
+    asked: Config,
+    puzzles: Puzzles | None = None,
+    progress: Progress = silent,
+    hardware: Hardware = choose_hardware,
+) -> Plan:
+    """Checks every option, then gets the data. A run in `out` keeps its hardware choices."""
     if puzzles is not None and not isinstance(puzzles, Puzzles):
         raise InputError("The data must be Puzzles: use rs.load(path), or Config(data=path).")
     generated = puzzles is None and asked.data is None
     config = with_preset(asked, generated=generated)
-    for option, catalogue in CATALOGUES.items():
-        catalogue.find(getattr(config, option))
+    check_parts(config)
     if config.out:
         config = RunFolder(Path(config.out)).with_stored_choices(config)
-    settled(config, 0)  # Refuses a missing device before any data is made.
+    settled(config, 0, hardware)  # Refuses a missing device before any data is made.
 
     started = time.perf_counter()
     if puzzles is None:
@@ -98,16 +124,16 @@ def make_plan(asked: Config, puzzles: Puzzles | None = None, progress: Progress 
         copy = cache_folder("data") / puzzles.fingerprint
         puzzles.save(copy)
         config = replace(config, data=str(copy))
-    validated = getattr(learner_class(config), "needs_validation", False)
+    validated = learner_class(config).needs_validation
     curriculum = Curriculum.of(puzzles, config, validated=validated)
     seconds = time.perf_counter() - started
 
     # The same for every learner, so that they all share one base initialisation.
     steps = _base_steps(config, curriculum) + sum(map(len, curriculum.train[1:]))
-    notes = (*puzzles.notes, *_notes(asked, config, generated))
+    notes = tuple(_notes(asked, config, generated))
     config = replace(
-        settled(config, steps),
+        settled(config, steps, hardware),
         order=order_name(curriculum.tasks, config.order),
         answers=config.answers if generated else None,
     )
-    return Plan(config, curriculum, notes, seconds)
+    return Plan(config, puzzles, curriculum, notes, seconds)

@@ -15,7 +15,8 @@ _FULL: dict[str, Any] = {
     "epochs": 50,
 }
 PRESETS = {
-    "quick": _FULL | {"train_per_task": 1000, "test_per_task": 300, "base_epochs": 25, "epochs": 25},
+    "quick": _FULL
+    | {"train_per_task": 1000, "test_per_task": 300, "base_epochs": 25, "epochs": 25},
     "full": _FULL,
     "paper": _FULL | {"model": "rel-base", "policy": "min-replays", "answers": "raven"},
 }
@@ -30,7 +31,7 @@ _RECIPE_OF_MODEL = {
 
 
 def with_preset(config: Config, *, generated: bool) -> Config:
-    """Data that the user brings is used whole, so the preset's sizes are for generated data only."""
+    """The preset's sizes are for generated data only: the user's own is used whole."""
     supplied = {
         option: value
         for option, value in PRESETS[config.preset].items()

@@ -63,7 +63,9 @@ def _train_in(folder: Path, plan: Plan, watcher: Watcher) -> None:
             publish(training.log)
             last_saved = time.monotonic()
         if stopping:
-            raise KeyboardInterrupt(f"Stopped, and saved in {folder}. Run the same command to go on.")
+            raise KeyboardInterrupt(
+                f"Stopped, and saved in {folder}. Run the same command to go on."
+            )
 
     with tensorboard_log(plan) as publish, deferred_stop() as stop:
         training = Training(plan, watcher, pause)

@@ -25,7 +25,10 @@ def _checksum(tensors: Tensors, description: str) -> str:
 
 
 def write_tensors(path: Path, kind: str, tensors: Tensors, description: Any) -> None:
-    tensors = {name: t.detach().cpu().clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
+    tensors = {
+        name: t.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for name, t in tensors.items()
+    }
     text = json.dumps(description)
     metadata = {"kind": kind, "description": text, "checksum": _checksum(tensors, text)}
     # Other libraries read "format" as the name of a framework.

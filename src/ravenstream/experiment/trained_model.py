@@ -1,6 +1,6 @@
 """A trained network on its own: saved, loaded, tested and asked for answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,12 @@ class TrainedModel:
             chosen.task_names[task]: float(right[chosen.tasks == task].mean())
             for task in np.unique(chosen.tasks)
         }
-        return {"accuracy": float(right.mean()), "tasks": tasks, "puzzles": len(chosen), "split": split}
+        return {
+            "accuracy": float(right.mean()),
+            "tasks": tasks,
+            "puzzles": len(chosen),
+            "split": split,
+        }
 
 
 def load_model(path: str | Path, *, device: str = "auto", precision: Any = "auto") -> TrainedModel:
@@ -80,7 +85,7 @@ def load_model(path: str | Path, *, device: str = "auto", precision: Any = "auto
     else:
         weights, name = read_authors_weights(path), "rel-base"
     config = Config(model=name, recipe="paper", device=device, precision=precision)
-    engine = build_engine(replace(settled(config, 0), compile="off"))
+    engine = build_engine(settled(config))
     try:
         engine.model.load_state_dict(weights)
     except RuntimeError as error:

@@ -15,13 +15,12 @@ from ravenstream.seeds import derive_seed
 
 
 class BatchLearner(Learner):
-    """As it stands, this is `fine-tune-batch`: each new task alone, with nothing against forgetting."""
+    """As it stands, this is `fine-tune-batch`: epochs on each new task alone."""
 
     capturable = True
     uses: ClassVar[tuple[str, ...]] = ("epochs",)
     cumulative = False
     """Whether a lesson holds all tasks so far."""
-    needs_validation = False
 
     def before_task(self, lesson: Lesson) -> None:
         pass

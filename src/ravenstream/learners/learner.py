@@ -30,10 +30,13 @@ class Learner:
     uses: ClassVar[tuple[str, ...]] = ()
     """The options that affect it."""
     default_strength: ClassVar[float | None] = None
+    needs_validation = False
 
     def __init__(self, engine: Engine, options: Options) -> None:
         self.engine, self.options = engine, options
-        self.strength = (self.default_strength if options.strength is None else options.strength) or 0
+        self.strength = (
+            self.default_strength if options.strength is None else options.strength
+        ) or 0
         self.state: dict[str, Tensor] = {}
         """Tensors kept here are saved, restored and counted as memory."""
 

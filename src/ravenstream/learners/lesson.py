@@ -33,7 +33,9 @@ def score_all(
     # On a CPU, activations that stay in the cache matter more than large batches.
     size = BATCH_SIZE if engine.device.type == "cpu" else _CHUNK
     scores = torch.empty(len(puzzles), 8, device=engine.device)
-    for batch, out in zip(read_batches(puzzles, size, engine.device), scores.split(size), strict=True):
+    for batch, out in zip(
+        read_batches(puzzles, size, engine.device), scores.split(size), strict=True
+    ):
         out.copy_(engine.score(batch.panels, averaged=averaged))
         between(len(out))
     return scores

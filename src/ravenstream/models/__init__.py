@@ -8,5 +8,8 @@ MODELS = Catalogue(
         "compact": "ravenstream.models.compact:Compact",
         "compact-large": "ravenstream.models.compact:CompactLarge",
         "rel-base": "ravenstream.models.rel_base:RelBase",
+        "scl": "ravenstream.models.scl:ScatteringLearner",
+        "predrnet": "ravenstream.models.predrnet:PredRNet",
+        "context-blind": "ravenstream.models.context_blind:ContextBlind",
     },
 )

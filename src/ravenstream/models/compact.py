@@ -1,28 +1,17 @@
 """The default networks: a small encoder, a what-and-where read-out and a shared relation."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ravenstream.models.layers import patches
+from ravenstream.models.layers import convolution_unit, patches, perceptron
 
 POSITIONS = 25
 CHANNELS = 64
 ATTENTION_MAPS = 4
-
-
-def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
 class Encoder(nn.Module):
@@ -32,14 +21,14 @@ class Encoder(nn.Module):
         super().__init__()
         self.patch = patch
         self.stages = nn.Sequential(
-            _convolution(patch**2, widths[0]),
-            *(_convolution(a, b, stride=2) for a, b in zip(widths, widths[1:], strict=False)),
+            convolution_unit(patch**2, widths[0]),
+            *(convolution_unit(a, b, stride=2) for a, b in pairwise(widths)),
         )
-        self.residual = _convolution(CHANNELS, CHANNELS)
+        self.residual = convolution_unit(CHANNELS, CHANNELS)
 
     def forward(self, panels: Tensor) -> Tensor:
         maps = self.stages(patches(panels, self.patch))
-        return (maps + self.residual(maps)).permute(0, 2, 3, 1).flatten(1, 2)
+        return (maps + self.residual(maps)).permute(0, 2, 3, 1).flatten(1, 2).contiguous()
 
 
 class ReadOut(nn.Module):
@@ -49,7 +38,7 @@ class ReadOut(nn.Module):
         super().__init__()
         self.attention = nn.Linear(CHANNELS, ATTENTION_MAPS)
         self.position_bias = nn.Parameter(torch.randn(POSITIONS * ATTENTION_MAPS))
-        self.what = _perceptron(CHANNELS, 128, features // 2 // ATTENTION_MAPS)
+        self.what = perceptron(CHANNELS, 128, features // 2 // ATTENTION_MAPS)
         self.cell = nn.Linear(CHANNELS, 16)
         self.where = nn.Linear(16 * POSITIONS, features // 2)
         self.norm = nn.BatchNorm1d(features)
@@ -67,8 +56,8 @@ class Relation(nn.Module):
     def __init__(self, features: int) -> None:
         super().__init__()
         self.first = nn.Linear(9, 64)
-        self.rest = _perceptron(64, 32, 8)
-        self.head = _perceptron(8 * features, 128, 1)
+        self.rest = perceptron(64, 32, 8)
+        self.head = perceptron(8 * features, 128, 1)
 
     def forward(self, features: Tensor) -> Tensor:
         context, candidates = features[:, :8], features[:, 8:]

@@ -7,19 +7,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ravenstream.models.layers import patches, with_each_candidate
+from ravenstream.models.layers import (
+    BatchNorm,
+    Convolution,
+    convolve,
+    each_map,
+    patches,
+    with_each_candidate,
+)
 
 
-class PanelStem(nn.Conv2d):
+class PanelStem(Convolution):
     """The 7×7, stride-2 convolution of one channel, computed as 4×4 over 2×2 patches."""
 
     def __init__(self, outputs: int) -> None:
-        super().__init__(1, outputs, 7, stride=2, padding=3)
+        super().__init__(1, outputs, 7, 2, bias=True)
 
     def forward(self, panels: Tensor) -> Tensor:
         tiles = patches(functional.pad(panels[:, 0], (3, 3, 3, 3)), 2)
         weight = functional.pixel_unshuffle(functional.pad(self.weight, (0, 1, 0, 1)), 2)
-        return functional.conv2d(tiles, weight, self.bias)
+        return convolve(tiles, weight, self.bias, 1, 0)
 
 
 class PositionDropout(nn.Dropout):
@@ -31,37 +38,38 @@ class PositionDropout(nn.Dropout):
         return sequences * super().forward(torch.ones_like(sequences[:, :1]))
 
 
-def _block(convolution: nn.Conv2d, dropout: nn.Module) -> nn.Sequential:
-    norm = nn.BatchNorm2d(convolution.out_channels)
-    return nn.Sequential(convolution, nn.ELU(inplace=True), norm, dropout)
+def _panel_block(inputs: int, outputs: int) -> nn.Sequential:
+    convolution = (
+        PanelStem(outputs) if inputs == 1 else Convolution(inputs, outputs, 7, 2, bias=True)
+    )
+    return nn.Sequential(convolution, nn.ELU(), BatchNorm(outputs), nn.Dropout2d(0.1))
 
 
-def _halve(maps: Tensor) -> Tensor:
-    return functional.max_pool2d(maps, 3, 2, 1)
+def _sequence_block(inputs: int, outputs: int) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, (1, 7), padding=(0, 3))
+    norm = nn.BatchNorm2d(outputs)
+    return nn.Sequential(convolution, nn.ELU(inplace=True), norm, PositionDropout(0.1))
+
+
+def _quarter(maps: Tensor) -> Tensor:
+    return functional.max_pool2d(functional.max_pool2d(maps, 3, 2, 1), 3, 2, 1)
 
 
 class PanelResidual(nn.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        first = PanelStem(hidden) if inputs == 1 else nn.Conv2d(inputs, hidden, 7, 2, 3)
-        self.blocks = nn.Sequential(
-            _block(first, nn.Dropout2d(0.1, inplace=True)),
-            _block(nn.Conv2d(hidden, outputs, 7, 2, 3), nn.Dropout2d(0.1, inplace=True)),
-        )
-        self.skip = nn.Conv2d(inputs, outputs, 1, bias=False)
+        self.blocks = nn.Sequential(_panel_block(inputs, hidden), _panel_block(hidden, outputs))
+        self.skip = Convolution(inputs, outputs, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        pooled = _halve(_halve(maps)).permute(0, 2, 3, 1)
-        shortcut = functional.linear(pooled, self.skip.weight.flatten(1))
-        return self.blocks(maps) + shortcut.permute(0, 3, 1, 2)
+        return self.blocks(maps) + self.skip(each_map(_quarter, maps))
 
 
 class SequenceResidual(nn.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
-            _block(nn.Conv2d(inputs, hidden, (1, 7), padding=(0, 3)), PositionDropout(0.1)),
-            _block(nn.Conv2d(hidden, outputs, (1, 7), padding=(0, 3)), PositionDropout(0.1)),
+            _sequence_block(inputs, hidden), _sequence_block(hidden, outputs)
         )
         self.skip = nn.Conv2d(inputs, outputs, 1, bias=False)
 

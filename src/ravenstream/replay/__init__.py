@@ -20,6 +20,7 @@ EVICTIONS = Catalogue(
     {
         "reservoir": "ravenstream.replay.evictions:Reservoir",
         "task-balanced": "ravenstream.replay.evictions:TaskBalanced",
+        "rolling": "ravenstream.replay.evictions:Rolling",
         "loss-aware": "ravenstream.replay.evictions:LossAware",
     },
 )

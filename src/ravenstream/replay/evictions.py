@@ -36,6 +36,15 @@ class TaskBalanced(Eviction):
         return torch.where(own == own.amax(), noise, -1)
 
 
+class Rolling(TaskBalanced):
+    """Ours: task-balanced, but every puzzle enters, so each has some turns before it leaves."""
+
+    capturable = True
+
+    def admission(self, size: int, arrived: Tensor) -> float:
+        return 1.0
+
+
 class LossAware(Eviction):
     """The puzzle whose last loss was lowest."""
 

@@ -1,0 +1,26 @@
+"""A control that never sees the matrix. What it scores above chance is a flaw in the answers."""
+
+import torch
+from torch import Tensor, nn
+
+from ravenstream.models.compact import Encoder, ReadOut
+from ravenstream.models.layers import perceptron
+
+FEATURES = 64
+
+
+class ContextBlind(nn.Module):
+    """Judges each candidate by how it stands among the others."""
+
+    capturable = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panel = nn.Sequential(Encoder(4, (16, 32, 64)), ReadOut(FEATURES))
+        self.pair = perceptron(FEATURES, 64, 32)
+        self.head = perceptron(32 + FEATURES, 64, 1)
+
+    def forward(self, puzzles: Tensor) -> Tensor:
+        features = self.panel(puzzles[:, 8:].flatten(0, 1)).view(-1, 8, FEATURES)
+        likeness = self.pair((features[:, :, None] - features[:, None]).abs()).mean(2)
+        return self.head(torch.cat([likeness, features], 2)).squeeze(2)

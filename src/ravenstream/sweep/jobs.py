@@ -1,0 +1,51 @@
+"""One piece of a sweep, and what any pool of workers offers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from ravenstream.engine.backend import using_threads
+from ravenstream.errors import InputError, RunError
+from ravenstream.experiment.plan import Plan
+from ravenstream.experiment.run import carry_out
+from ravenstream.experiment.training import Training
+from ravenstream.experiment.watcher import Watcher
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    plan: Plan
+    base_only: bool = False
+
+    def perform(self) -> None:
+        if self.base_only:
+            with using_threads(self.plan.config.threads or 1):
+                Training(self.plan, Watcher()).base_state()
+        else:
+            carry_out(self.plan, Watcher())
+
+
+def describe(error: BaseException) -> str:
+    is_ours = isinstance(error, InputError | RunError)
+    return str(error) if is_ours else f"{type(error).__name__}: {error}"
+
+
+class Pool(Protocol):
+    size: int
+    """How many jobs it runs at once."""
+
+    def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        """A quick call on hardware like the workers'."""
+
+    def pace(self, plan: Plan) -> Any:
+        """The plan's `Pace` on a worker."""
+
+    def start(self, job: Job) -> None: ...
+
+    def wait(self) -> Sequence[tuple[Job, str | None]]:
+        """The jobs that ended within a moment, each with why it failed if it did."""
+
+    def close(self) -> None:
+        """Stop whatever is running."""

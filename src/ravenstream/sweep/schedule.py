@@ -1,0 +1,90 @@
+"""Plans a study's runs and feeds them to a pool, each after its base initialisation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from ravenstream.engine.backend import choose_hardware
+from ravenstream.errors import InputError
+from ravenstream.experiment.base_cache import base_file, base_key
+from ravenstream.experiment.config import Config
+from ravenstream.experiment.estimate import Pace
+from ravenstream.experiment.folder import RunFolder
+from ravenstream.experiment.interrupts import deferred_stop
+from ravenstream.experiment.plan import Plan, make_plan
+from ravenstream.progress import Progress
+from ravenstream.sweep.jobs import Job, Pool
+
+
+def _is_finished(plan: Plan) -> bool:
+    return RunFolder(Path(str(plan.config.out))).is_finished
+
+
+@dataclass(frozen=True)
+class Sweep:
+    plans: list[Plan]
+    pool: Pool
+
+    @classmethod
+    def of(cls, configs: Sequence[Config], out: Path, pool: Pool, progress: Progress) -> "Sweep":
+        """Configurations that differ only in what their learner ignores become one run."""
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file. Give --out a folder.")
+        hardware = cache(partial(pool.call, choose_hardware))
+        plans: dict[str, Plan] = {}
+        for config in configs:
+            # One thread a run is the most efficient, and gives one result on any pool.
+            config = replace(config, threads=config.threads or 1, out=None)
+            plan = make_plan(config, progress=progress, hardware=hardware)
+            plans.setdefault(plan.name, plan.into(out / plan.name))
+        return cls(list(plans.values()), pool)
+
+    @property
+    def unfinished(self) -> list[Plan]:
+        return [plan for plan in self.plans if not _is_finished(plan)]
+
+    @property
+    def missing_bases(self) -> list[Plan]:
+        """One plan for each base initialisation that is still to be trained."""
+        return list({base_key(p): p for p in self.unfinished if not base_file(p).exists()}.values())
+
+    def estimated_seconds(self) -> float:
+        paces: dict[tuple[object, ...], Pace] = {}
+
+        def pace(plan: Plan) -> Pace:
+            key = plan.config.model, plan.config.recipe, plan.config.precision, plan.config.threads
+            if key not in paces:
+                try:
+                    paces[key] = self.pool.pace(plan)
+                except Exception:
+                    # A broken model fails in its own run, where it stops no other.
+                    paces[key] = Pace(0, 0)
+            return paces[key]
+
+        bases = [pace(plan).base_seconds(plan) for plan in self.missing_bases]
+        runs = [pace(plan).seconds_after_base(plan) for plan in self.unfinished]
+        return sum(max(sum(jobs) / self.pool.size, *jobs) for jobs in (bases, runs) if jobs)
+
+    def carry_out(self) -> Iterator[tuple[Plan, str | None]]:
+        """Each unfinished run as it ends, with why it failed if it did."""
+        bases = [Job(plan, base_only=True) for plan in self.missing_bases]
+        blocked: dict[str, list[Job]] = {base_key(job.plan): [] for job in bases}
+        ready, running = list(bases), 0
+        for plan in self.unfinished:
+            blocked.get(base_key(plan), ready).append(Job(plan))
+        with deferred_stop() as stop:
+            while ready or running:
+                if stop.is_set():
+                    raise KeyboardInterrupt("Stopped. Run the same command to go on.")
+                while ready and running < self.pool.size:
+                    self.pool.start(ready.pop(0))
+                    running += 1
+                for job, failure in self.pool.wait():
+                    running -= 1
+                    if not job.base_only:
+                        yield job.plan, failure
+                    elif failure:
+                        yield from ((run.plan, failure) for run in blocked[base_key(job.plan)])
+                    else:
+                        ready += blocked[base_key(job.plan)]
