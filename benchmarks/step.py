@@ -60,7 +60,7 @@ def warm_stepper(**options):
 
 def plain_path():
     patches = ExitStack()
-    patches.enter_context(mock.patch("ravenstream.models.layers._interleaves", lambda _: False))
+    patches.enter_context(mock.patch("ravenstream.models.layers._uses_volumes", lambda _: False))
     patches.enter_context(mock.patch("ravenstream.engine.engine.is_capturable", lambda _: False))
     return patches
 

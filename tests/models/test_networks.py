@@ -58,7 +58,7 @@ def test_the_control_ignores_the_context():
 
 
 @pytest.mark.parametrize("name", ["compact", "compact-large", "rel-base", "predrnet"])
-def test_the_interleaved_layout_gives_pytorchs_own_scores_and_gradients(name, monkeypatch):
+def test_the_volume_layout_gives_pytorchs_own_scores_and_gradients(name, monkeypatch):
     fast, puzzles = build(name)
     plain = copy.deepcopy(fast)
 
@@ -71,7 +71,7 @@ def test_the_interleaved_layout_gives_pytorchs_own_scores_and_gradients(name, mo
         return scores, torch.cat([weight.grad.flatten() for weight in model.parameters()])
 
     scores, gradient = differentiate(fast)
-    monkeypatch.setattr(layers, "_interleaves", lambda images: False)
+    monkeypatch.setattr(layers, "_uses_volumes", lambda images: False)
     plain_scores, plain_gradient = differentiate(plain)
     torch.testing.assert_close(scores, plain_scores, atol=1e-3, rtol=0)
     assert (gradient - plain_gradient).norm() < 0.02 * plain_gradient.norm()
@@ -79,8 +79,8 @@ def test_the_interleaved_layout_gives_pytorchs_own_scores_and_gradients(name, mo
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("side", [2, 4])
+@pytest.mark.parametrize("side", [1, 2, 4])
 def test_patches_are_pixel_unshuffle(side, dtype):
-    images = torch.rand(3, 8, 8).to(dtype)
+    images = torch.rand(6, 8, 8).to(dtype)
     expected = nn.functional.pixel_unshuffle(images[:, None], side)
-    assert torch.equal(layers.patches(images, side), expected)
+    assert torch.equal(layers.as_images(layers.patches(images, side)), expected)

@@ -9,6 +9,7 @@ import ravenstream as rs
 from ravenstream.engine.engine import Batch
 from ravenstream.learners.learner import flat
 from ravenstream.models.authors_checkpoint import read_authors_weights
+from ravenstream.models.layers import MapDropout, as_images, patches
 from ravenstream.models.rel_base import PositionDropout
 
 
@@ -44,6 +45,14 @@ def test_sequence_dropout_removes_whole_positions():
     torch.manual_seed(0)
     kept = PositionDropout(0.5)(torch.ones(4, 6, 1, 50))
     assert (kept == kept[:, :1]).all()
+    assert kept.unique().tolist() == [0, 2]
+
+
+def test_panel_dropout_removes_whole_channels_of_single_panels():
+    torch.manual_seed(0)
+    kept = as_images(MapDropout(0.5)(patches(torch.ones(6, 16, 16), 4))).flatten(2)
+    assert (kept == kept[:, :, :1]).all()
+    assert len(kept.unique(dim=0)) == 6
     assert kept.unique().tolist() == [0, 2]
 
 

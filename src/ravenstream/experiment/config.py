@@ -125,7 +125,7 @@ class Config:
         }
         for option in ("data", "out"):
             if path := getattr(self, option):
-                changes[option] = str((folder / Path(path).expanduser()).resolve())
+                changes[option] = str((folder / Path(path).expanduser()).absolute())
         return replace(self, **changes)
 
 

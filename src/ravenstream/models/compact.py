@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ravenstream.models.layers import convolution_unit, patches, perceptron
+from ravenstream.models.layers import as_images, convolution_unit, patches, perceptron
 
 POSITIONS = 25
 CHANNELS = 64
@@ -28,7 +28,7 @@ class Encoder(nn.Module):
 
     def forward(self, panels: Tensor) -> Tensor:
         maps = self.stages(patches(panels, self.patch))
-        return (maps + self.residual(maps)).permute(0, 2, 3, 1).flatten(1, 2).contiguous()
+        return as_images(maps + self.residual(maps)).movedim(1, -1).flatten(1, 2)
 
 
 class ReadOut(nn.Module):

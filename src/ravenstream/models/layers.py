@@ -1,8 +1,9 @@
 """Layers for many small images at once.
 
-On a CPU the images are *interleaved*: an (N, C, H, W) tensor lies in memory as (H, W, N, C). A
-convolution then treats N as one long row, which nearly doubles its speed on maps as small as ours.
-Elsewhere the layout is channels-last, and these layers are PyTorch's own.
+`patches` puts N images into the fast layout, the layers here keep it, and `as_images` leaves it.
+On a CPU that layout is a channels-last *volume*, (2, C, H, W, N/2): a convolution then treats the
+images as one long row, which nearly doubles its speed on maps as small as ours. Elsewhere it is
+plain channels-last (N, C, H, W), and these layers are PyTorch's own.
 """
 
 from collections.abc import Callable
@@ -15,43 +16,45 @@ from torch.nn import functional
 _WORDS = {4: torch.int32, 8: torch.int64, 16: torch.complex128}
 
 
-def _interleaves(images: Tensor) -> bool:
+def _uses_volumes(images: Tensor) -> bool:
     return images.device.type == "cpu" and not torch.compiler.is_compiling()
 
 
 def patches(images: Tensor, side: int) -> Tensor:
-    """(N, H, W) to (N, side², H/side, W/side) in the fast layout: a patch's pixels as channels."""
-    count, height, width = images.shape
-    tiles = images.contiguous().view(count, height // side, side, width // side, side)
+    """(N, H, W) images, N even, to maps of side² channels: the pixels of each patch."""
+    _, height, width = images.shape
+    # Two halves, because PyTorch gives a batch of one volume to a slow kernel of its own.
+    tiles = images.contiguous().view(2, -1, height // side, side, width // side, side)
     word = _WORDS.get(side * images.element_size())
     if word and not images.requires_grad and not torch.compiler.is_compiling():
         # Moving a patch's row as one machine word is ten times faster than pixel by pixel.
         tiles = tiles.view(word)
-    stored, logical = (
-        ((1, 3, 0), (2, 3, 0, 1)) if _interleaves(images) else ((0, 1, 3), (0, 3, 1, 2))
-    )
-    return tiles.permute(*stored, 2, 4).contiguous().flatten(3).view(images.dtype).permute(logical)
+    if _uses_volumes(images):
+        tiles = tiles.permute(0, 2, 4, 1, 3, 5)
+    else:
+        tiles = tiles.flatten(0, 1).transpose(2, 3)
+    return tiles.contiguous().flatten(-2).view(images.dtype).movedim(-1, 1)
 
 
-def convolve(
-    maps: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding: int
-) -> Tensor:
-    if not _interleaves(maps):
-        return functional.conv2d(maps, weight, bias, stride, padding)
-    volume = maps.permute(2, 3, 0, 1).contiguous()[None].permute(0, 4, 1, 2, 3)
-    out = functional.conv3d(
-        volume, weight[..., None], bias, (stride, stride, 1), (padding, padding, 0)
-    )
-    return out.permute(0, 2, 3, 4, 1).flatten(0, 1).permute(2, 3, 0, 1)
+def as_images(maps: Tensor) -> Tensor:
+    """To channels-last (N, C, H, W)."""
+    if maps.ndim == 4:
+        return maps
+    return maps.permute(0, 4, 2, 3, 1).contiguous().flatten(0, 1).movedim(-1, 1)
+
+
+def convolve(maps: Tensor, weight: Tensor, bias: Tensor | None, stride: int, pad: int) -> Tensor:
+    if maps.ndim == 4:
+        return functional.conv2d(maps, weight, bias, stride, pad)
+    return functional.conv3d(maps, weight[..., None], bias, (stride, stride, 1), (pad, pad, 0))
 
 
 def each_map(operation: Callable[[Tensor], Tensor], maps: Tensor) -> Tensor:
-    """Apply an operation that treats every (H, W) map alone, such as pooling."""
-    if not _interleaves(maps):
+    """Apply a 2-D operation that treats every channel alone, such as pooling."""
+    if maps.ndim == 4:
         return operation(maps)
-    as_channels = maps.permute(2, 3, 0, 1).flatten(2).contiguous()[None].permute(0, 3, 1, 2)
-    out = operation(as_channels).permute(0, 2, 3, 1).flatten(0, 1)
-    return out.unflatten(2, maps.shape[:2]).permute(2, 3, 0, 1)
+    out = operation(maps.movedim(1, -1).flatten(3).movedim(-1, 1))
+    return out.movedim(1, -1).unflatten(3, (-1, maps.shape[1])).movedim(-1, 1)
 
 
 class Convolution(nn.Conv2d):
@@ -65,11 +68,17 @@ class Convolution(nn.Conv2d):
 
 
 class BatchNorm(nn.BatchNorm2d):
+    def _check_input_dim(self, maps: Tensor) -> None:
+        """Statistics are over all axes but the channels, so a volume is as good as images."""
+
+
+class MapDropout(nn.Dropout):
+    """Drops whole channels of single images, in place."""
+
     def forward(self, maps: Tensor) -> Tensor:
-        if not _interleaves(maps):
-            return super().forward(maps)
-        # Statistics are over all axes but the channels, so those may come in any order.
-        return super().forward(maps.permute(2, 1, 3, 0)).permute(3, 1, 0, 2)
+        if not self.training:
+            return maps
+        return maps.mul_(super().forward(torch.ones_like(maps[:, :, :1, :1])))
 
 
 def convolution_unit(
@@ -77,7 +86,7 @@ def convolution_unit(
 ) -> nn.Sequential:
     """A padded, bias-free convolution, batch norm and ReLU."""
     unit = nn.Sequential(Convolution(inputs, outputs, side, stride), BatchNorm(outputs))
-    return unit.append(nn.ReLU()) if activated else unit
+    return unit.append(nn.ReLU(inplace=True)) if activated else unit
 
 
 def perceptron(*widths: int) -> nn.Sequential:

@@ -6,7 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ravenstream.models.layers import convolution_unit, each_map, with_each_candidate
+from ravenstream.models.layers import (
+    as_images,
+    convolution_unit,
+    each_map,
+    patches,
+    with_each_candidate,
+)
 
 CHANNELS = 32
 
@@ -72,7 +78,7 @@ class PredRNet(nn.Module):
         )
 
     def forward(self, puzzles: Tensor) -> Tensor:
-        panels = self.encoder(puzzles.flatten(0, 1)[:, None]).reshape(-1, 16, CHANNELS, 25)
-        matrices = with_each_candidate(panels).transpose(1, 2)
+        maps = as_images(self.encoder(patches(puzzles.flatten(0, 1), 1)))
+        matrices = with_each_candidate(maps.reshape(-1, 16, CHANNELS, 25)).transpose(1, 2)
         errors = self.reasoning(matrices.contiguous(memory_format=torch.channels_last))
         return self.head(functional.adaptive_avg_pool1d(errors.flatten(1), 1024)).view(-1, 8)

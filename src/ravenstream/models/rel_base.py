@@ -10,6 +10,8 @@ from torch.nn import functional
 from ravenstream.models.layers import (
     BatchNorm,
     Convolution,
+    MapDropout,
+    as_images,
     convolve,
     each_map,
     patches,
@@ -24,7 +26,7 @@ class PanelStem(Convolution):
         super().__init__(1, outputs, 7, 2, bias=True)
 
     def forward(self, panels: Tensor) -> Tensor:
-        tiles = patches(functional.pad(panels[:, 0], (3, 3, 3, 3)), 2)
+        tiles = patches(functional.pad(panels, (3, 3, 3, 3)), 2)
         weight = functional.pixel_unshuffle(functional.pad(self.weight, (0, 1, 0, 1)), 2)
         return convolve(tiles, weight, self.bias, 1, 0)
 
@@ -35,14 +37,14 @@ class PositionDropout(nn.Dropout):
     def forward(self, sequences: Tensor) -> Tensor:
         if not self.training:
             return sequences
-        return sequences * super().forward(torch.ones_like(sequences[:, :1]))
+        return sequences.mul_(super().forward(torch.ones_like(sequences[:, :1])))
 
 
 def _panel_block(inputs: int, outputs: int) -> nn.Sequential:
     convolution = (
         PanelStem(outputs) if inputs == 1 else Convolution(inputs, outputs, 7, 2, bias=True)
     )
-    return nn.Sequential(convolution, nn.ELU(), BatchNorm(outputs), nn.Dropout2d(0.1))
+    return nn.Sequential(convolution, nn.ELU(inplace=True), BatchNorm(outputs), MapDropout(0.1))
 
 
 def _sequence_block(inputs: int, outputs: int) -> nn.Sequential:
@@ -62,7 +64,9 @@ class PanelResidual(nn.Module):
         self.skip = Convolution(inputs, outputs, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.blocks(maps) + self.skip(each_map(_quarter, maps))
+        """The first one takes (N, 80, 80) panels, which its stem lays out in its own way."""
+        pooled = each_map(_quarter, patches(maps, 1) if maps.ndim == 3 else maps)
+        return self.blocks(maps) + self.skip(pooled)
 
 
 class SequenceResidual(nn.Module):
@@ -94,6 +98,6 @@ class RelBase(nn.Module):
         )
 
     def forward(self, puzzles: Tensor) -> Tensor:
-        vectors = self.panel(puzzles.flatten(0, 1)[:, None]).reshape(-1, 16, 1, 400)
+        vectors = as_images(self.panel(puzzles.flatten(0, 1))).reshape(-1, 16, 1, 400)
         sequences = with_each_candidate(vectors).contiguous(memory_format=torch.channels_last)
         return self.head(self.sequence(sequences).flatten(1)).view(-1, 8)

@@ -5,7 +5,13 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ravenstream.models.layers import convolution_unit, perceptron, with_each_candidate
+from ravenstream.models.layers import (
+    as_images,
+    convolution_unit,
+    patches,
+    perceptron,
+    with_each_candidate,
+)
 
 FEATURES, GROUPS, EXPERTS = 80, 10, 5
 
@@ -35,7 +41,8 @@ class ScatteringLearner(nn.Module):
         self.head = perceptron(FEATURES * EXPERTS, 128, 1)
 
     def forward(self, puzzles: Tensor) -> Tensor:
-        objects = self.objects(self.encoder(puzzles.flatten(0, 1)[:, None]).flatten(2))
+        maps = as_images(self.encoder(patches(puzzles.flatten(0, 1), 1)))
+        objects = self.objects(maps.flatten(2))
         groups = objects.unflatten(2, (GROUPS, -1)).transpose(1, 2).flatten(2)
         features = self.mix(self.attributes(groups).flatten(1))
         matrices = with_each_candidate(features.view(-1, 16, FEATURES)).mT.contiguous()
