@@ -4,6 +4,8 @@ import pytest
 import torch
 from torch import nn
 
+import ravenstream as rs
+from ravenstream.learners.lesson import read_batches
 from ravenstream.models import MODELS, layers
 
 PARAMETERS = {
@@ -49,6 +51,16 @@ def test_a_candidate_is_scored_without_the_others(name):
     torch.testing.assert_close(model.eval()(others_blank)[:, 0], model(puzzles)[:, 0])
 
 
+@pytest.mark.parametrize("name", MODELS.built_in)
+def test_a_model_fits_a_few_puzzles_with_its_own_recipe(name):
+    engine = rs.make_learner(rs.Config(model=name, device="cpu")).method.engine
+    batch, losses = next(read_batches(rs.generate(2), 2, engine.device)), []
+    step = engine.repeatable(lambda: losses.append(engine.loss(engine.train(batch), batch.targets)))
+    for _ in range(25):
+        step(None)
+    assert torch.stack(losses[-3:]).mean() < 0.6 * losses[0].mean()
+
+
 @torch.no_grad()
 def test_the_control_ignores_the_context():
     model, puzzles = build("context-blind")
@@ -60,6 +72,7 @@ def test_the_control_ignores_the_context():
 @pytest.mark.parametrize("name", ["compact", "compact-large", "rel-base", "predrnet"])
 def test_the_volume_layout_gives_pytorchs_own_scores_and_gradients(name, monkeypatch):
     fast, puzzles = build(name)
+    fast, puzzles = fast.double(), puzzles[:1].double()
     plain = copy.deepcopy(fast)
 
     def differentiate(model):
@@ -67,15 +80,15 @@ def test_the_volume_layout_gives_pytorchs_own_scores_and_gradients(name, monkeyp
             if isinstance(module, nn.modules.dropout._DropoutNd):
                 module.p = 0
         scores = model(puzzles)
-        nn.functional.cross_entropy(scores, torch.tensor([1, 5])).backward()
+        nn.functional.cross_entropy(scores, torch.tensor([5])).backward()
         return scores, torch.cat([weight.grad.flatten() for weight in model.parameters()])
 
     scores, gradient = differentiate(fast)
     monkeypatch.setattr(layers, "_uses_volumes", lambda images: False)
     plain_scores, plain_gradient = differentiate(plain)
-    torch.testing.assert_close(scores, plain_scores, atol=1e-3, rtol=0)
-    assert (gradient - plain_gradient).norm() < 0.02 * plain_gradient.norm()
-    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(scores, plain_scores, atol=1e-9, rtol=0)
+    assert (gradient - plain_gradient).norm() < 1e-9 * plain_gradient.norm()
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict())
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -2,6 +2,8 @@
 
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ravenstream.analysis.result import Result
@@ -44,14 +46,29 @@ def carry_out(plan: Plan, watcher: Watcher) -> Result:
             if folder.is_finished:
                 watcher.note(f"The run in {folder.path} is already finished.")
             else:
-                _train_in(folder.path, plan, watcher)
+                with _resumable(folder.path, plan, watcher) as training:
+                    training.run()
+                write_model(folder.path / MODEL, training.engine, config)
+                result_of(training).save(folder.path)
             result = Result.load(folder.path)
             if not (folder.path / REPORT).exists():
                 result.report(folder.path / REPORT)
             return result
 
 
-def _train_in(folder: Path, plan: Plan, watcher: Watcher) -> None:
+def train_base(plan: Plan) -> None:
+    """Only put the plan's base initialisation in the cache, with checkpoints in its folder."""
+    folder = RunFolder(Path(str(plan.config.out)))
+    with (
+        using_threads(plan.config.threads or 1),
+        folder.claimed(plan.identity, plan.config),
+        _resumable(folder.path, plan, Watcher()) as training,
+    ):
+        training.base_state()
+
+
+@contextmanager
+def _resumable(folder: Path, plan: Plan, watcher: Watcher) -> Iterator[Training]:
     checkpoint, last_saved = folder / CHECKPOINT, time.monotonic()
 
     def pause(task_ended: bool) -> None:
@@ -72,6 +89,4 @@ def _train_in(folder: Path, plan: Plan, watcher: Watcher) -> None:
         if checkpoint.exists():
             training.load_state_dict(read_state(checkpoint, "checkpoint"))
             watcher.note(f"Resuming the run in {folder}.")
-        training.run()
-    write_model(folder / MODEL, training.engine, plan.config)
-    result_of(training).save(folder)
+        yield training

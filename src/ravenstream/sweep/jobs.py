@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from ravenstream.engine.backend import using_threads
 from ravenstream.errors import InputError, RunError
+from ravenstream.experiment.estimate import Pace
 from ravenstream.experiment.plan import Plan
-from ravenstream.experiment.run import carry_out
-from ravenstream.experiment.training import Training
+from ravenstream.experiment.run import carry_out, train_base
 from ravenstream.experiment.watcher import Watcher
 
 Answer = TypeVar("Answer")
@@ -21,8 +20,7 @@ class Job:
 
     def perform(self) -> None:
         if self.base_only:
-            with using_threads(self.plan.config.threads or 1):
-                Training(self.plan, Watcher()).base_state()
+            train_base(self.plan)
         else:
             carry_out(self.plan, Watcher())
 
@@ -39,7 +37,7 @@ class Pool(Protocol):
     def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """A quick call on hardware like the workers'."""
 
-    def pace(self, plan: Plan) -> Any:
+    def pace(self, plan: Plan) -> Pace:
         """The plan's `Pace` on a worker."""
 
     def start(self, job: Job) -> None: ...

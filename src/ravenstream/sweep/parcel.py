@@ -80,11 +80,9 @@ class Parcel:
         plan = self._unpack(store)
         folder = cache_folder("sweep") / plan.name
         Job(replace(plan, config=replace(plan.config, out=str(folder))), self.base_only).perform()
-        if self.base_only:
-            return {"base": np.fromfile(base_file(plan), np.uint8)}
         files = _read_files(folder)
         shutil.rmtree(folder, ignore_errors=True)
-        return files
+        return {"base": np.fromfile(base_file(plan), np.uint8)} if self.base_only else files
 
 
 def deliver(job: Job, files: Files) -> None:

@@ -47,7 +47,8 @@ class Sweep:
     @property
     def missing_bases(self) -> list[Plan]:
         """One plan for each base initialisation that is still to be trained."""
-        return list({base_key(p): p for p in self.unfinished if not base_file(p).exists()}.values())
+        waiting = (plan for plan in self.unfinished if not base_file(plan).exists())
+        return list({base_key(plan): plan for plan in waiting}.values())
 
     def estimated_seconds(self) -> float:
         paces: dict[tuple[object, ...], Pace] = {}
@@ -75,12 +76,13 @@ class Sweep:
             blocked.get(base_key(plan), ready).append(Job(plan))
         with deferred_stop() as stop:
             while ready or running:
-                if stop.is_set():
-                    raise KeyboardInterrupt("Stopped. Run the same command to go on.")
                 while ready and running < self.pool.size:
                     self.pool.start(ready.pop(0))
                     running += 1
-                for job, failure in self.pool.wait():
+                ended = self.pool.wait()
+                if stop.is_set():
+                    raise KeyboardInterrupt("Stopped. Run the same command to go on.")
+                for job, failure in ended:
                     running -= 1
                     if not job.base_only:
                         yield job.plan, failure
