@@ -55,6 +55,11 @@ class Exploding(Tiny):
         return super().forward(puzzles) * (torch.nan if len(puzzles) == 9 else 1)
 
 
+class BlindWhenTested(Tiny):
+    def forward(self, puzzles):
+        return super().forward(puzzles) * (1 if self.training else torch.nan)
+
+
 class Misshapen(Tiny):
     def forward(self, puzzles):
         return super().forward(puzzles)[:, :4]

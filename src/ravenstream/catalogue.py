@@ -3,7 +3,9 @@
 import hashlib
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -11,8 +13,19 @@ from typing import Any
 
 from ravenstream.errors import InputError, unknown_name
 
-SOURCES_FROM_AFAR: dict[Path, bytes] = {}
-"""Users' files as a sweep's worker was sent them, by their paths on the sender."""
+Sources = Mapping[Path, bytes]
+
+_pinned: ContextVar[Sources] = ContextVar("pinned sources")
+
+
+@contextmanager
+def pinned(sources: Sources) -> Iterator[None]:
+    """Use these contents for users' files, which may have changed or be on another machine."""
+    token = _pinned.set(sources)
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
 
 
 def source_file(name: str) -> Path | None:
@@ -22,7 +35,7 @@ def source_file(name: str) -> Path | None:
 
 
 def read_source(path: Path) -> bytes:
-    return SOURCES_FROM_AFAR.get(path) or path.read_bytes()
+    return _pinned.get({}).get(path) or path.read_bytes()
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -88,6 +88,25 @@ def test_changed_puzzles_or_an_edited_plug_in_are_another_run(tiny, tmp_path):
         rs.run(config, rs.generate(70))
 
 
+def test_a_plug_in_edited_during_a_run_stays_as_it_began(tiny, tmp_path):
+    class Editor(rs.Watcher):
+        def progress(self, stage, done, total):
+            if stage.startswith("Base"):
+                policy.write_text("half-typed")
+
+    policy = tmp_path / "policy.py"
+    policy.write_text("from ravenstream.replay.policies import MaxTime as Mine\n")
+    result = rs.run(tiny(policy=f"{policy}:Mine", seed=77), watcher=Editor())
+    assert policy.read_text() == "half-typed"
+    expected = rs.run(tiny(policy="max-time", seed=77))
+    np.testing.assert_array_equal(result.replays["count"], expected.replays["count"])
+
+
+def test_scores_that_are_not_finite_give_no_accuracy(tiny, parts):
+    with pytest.raises(rs.RunError, match="no longer finite"):
+        rs.run(tiny(model=f"{parts}:BlindWhenTested", order="cs"))
+
+
 def test_two_runs_cannot_write_one_folder(tiny, tmp_path):
     with FileLock(tmp_path / ".lock"), pytest.raises(rs.InputError, match="Another run is writing"):
         rs.run(tiny(out=tmp_path))

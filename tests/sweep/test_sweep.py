@@ -5,7 +5,6 @@ import pytest
 import torch
 
 import ravenstream as rs
-from ravenstream.catalogue import SOURCES_FROM_AFAR
 from ravenstream.experiment.state_file import read_tensors
 from ravenstream.sweep.local_pool import LocalPool
 from ravenstream.sweep.ray_pool import RayPool
@@ -123,7 +122,6 @@ def test_ray_survives_a_death_needs_no_shared_disk_and_agrees_with_a_local_run(
     study, sweep, cluster, tmp_path, monkeypatch
 ):
     def hiding_the_plug_in(pool, job, start=RayPool.start):
-        monkeypatch.setitem(SOURCES_FROM_AFAR, study / "mine.py", source)
         (study / "mine.py").unlink(missing_ok=True)
         start(pool, job)
 

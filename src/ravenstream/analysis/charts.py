@@ -77,7 +77,7 @@ def _accuracy_axis(axes: "Axes", label: str) -> None:
     axes.set(ylim=(0, 1.02), ylabel=label)
     axes.axhline(CHANCE, color=MUTED, linewidth=0.8, linestyle=":")
     place = axes.get_yaxis_transform()
-    axes.text(0.01, CHANCE - 0.012, "chance", transform=place, color=MUTED, va="top")
+    axes.text(0.99, CHANCE - 0.012, "chance", transform=place, color=MUTED, ha="right", va="top")
 
 
 def _draw_curves(study: Study, figure: "Figure") -> None:

@@ -123,7 +123,9 @@ class Engine:
     def score(self, panels: Tensor, *, averaged: bool = False) -> Tensor:
         """Eval-mode scores, changing nothing."""
         model = self.evaluated_model if averaged else self.model
-        return self._forward(_in_mode(model, training=False), panels).detach()
+        scores = self._forward(_in_mode(model, training=False), panels).detach()
+        self._finite &= scores.isfinite().all()
+        return scores
 
     @torch.no_grad()
     def score_shifted(self, panels: Tensor, shift: Sequence[Tensor]) -> Tensor:
@@ -136,10 +138,10 @@ class Engine:
         )
 
     def check(self) -> None:
-        """Waits for the device, and refuses to go on from a loss that was not finite."""
-        if not self._finite:
+        """Waits for the device, and refuses to go on from numbers that are not finite."""
+        if not (self._finite & nn.utils.get_total_norm(self._parameters).isfinite()):
             raise RunError(
-                "The loss is no longer finite, so training stopped; what was saved before is "
+                "The loss, scores or weights are no longer finite; what was saved before is "
                 "whole. Try --precision float32, a smaller --strength or another --recipe."
             )
 

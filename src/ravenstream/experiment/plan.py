@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ravenstream.catalogue import Sources, pinned, read_source, source_file
 from ravenstream.data import Puzzles
 from ravenstream.engine.backend import choose_hardware
 from ravenstream.engine.engine import Engine
@@ -39,6 +40,8 @@ class Plan:
     """With nothing left open."""
     puzzles: Puzzles
     curriculum: Curriculum
+    sources: Sources
+    """Plug-in files as they were when the plan was made; editing them does not change it."""
     notes: tuple[str, ...] = ()
     data_seconds: float = 0.0
 
@@ -46,11 +49,12 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """All that decides the result. Two plans with one identity are the same run."""
         options = {k: v for k, v in asdict(self.config).items() if k not in _INCIDENTAL}
-        sources = {
-            option: catalogue.source_digest(options[option])
-            for option, catalogue in CATALOGUES.items()
-            if options[option]
-        }
+        with pinned(self.sources):
+            sources = {
+                option: catalogue.source_digest(options[option])
+                for option, catalogue in CATALOGUES.items()
+                if options[option]
+            }
         return {"options": options, "sources": sources, "data": self.curriculum.fingerprint}
 
     @property
@@ -136,4 +140,6 @@ def make_plan(
         order=order_name(curriculum.tasks, config.order),
         answers=config.answers if generated else None,
     )
-    return Plan(config, puzzles, curriculum, notes, seconds)
+    files = (source_file(getattr(config, option) or "") for option in CATALOGUES)
+    sources = {file: read_source(file) for file in files if file}
+    return Plan(config, puzzles, curriculum, sources, notes, seconds)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ravenstream.analysis.result import Result
+from ravenstream.catalogue import pinned
 from ravenstream.data import Puzzles
 from ravenstream.engine.backend import using_threads
 from ravenstream.errors import InputError
@@ -34,7 +35,7 @@ def run(
 
 def carry_out(plan: Plan, watcher: Watcher) -> Result:
     config = plan.config
-    with using_threads(config.threads or 1):
+    with pinned(plan.sources), using_threads(config.threads or 1):
         if config.out is None:
             if config.tensorboard:
                 raise InputError("A TensorBoard log goes in the run folder. Give `out` too.")
@@ -60,11 +61,13 @@ def train_base(plan: Plan) -> None:
     """Only put the plan's base initialisation in the cache, with checkpoints in its folder."""
     folder = RunFolder(Path(str(plan.config.out)))
     with (
+        pinned(plan.sources),
         using_threads(plan.config.threads or 1),
         folder.claimed(plan.identity, plan.config),
         _resumable(folder.path, plan, Watcher()) as training,
     ):
-        training.base_state()
+        if not training.is_past_base:
+            training.base_state()
 
 
 @contextmanager

@@ -44,6 +44,10 @@ class Training:
         self.arrivals = self.curriculum.arrivals(self.config.seed, self.config.blur)
         self._last_report = 0.0
 
+    @property
+    def is_past_base(self) -> bool:
+        return self.log.task > 0 or self.log.is_learned
+
     def run(self) -> None:
         log, tasks = self.log, self.curriculum.tasks
         for task, row in enumerate(log.accuracy):
@@ -165,7 +169,7 @@ class Training:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.log = Log(**state["log"])
         self.clock.add(state["seconds"])
-        if self.log.task or self.log.is_learned:
+        if self.is_past_base:
             self.learner = build_learner(self.config, self.engine, len(self.arrivals))
         self.engine.load_state_dict(state["engine"])
         self.learner.load_state_dict(state["learner"])

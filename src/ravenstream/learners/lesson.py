@@ -38,6 +38,7 @@ def score_all(
     ):
         out.copy_(engine.score(batch.panels, averaged=averaged))
         between(len(out))
+    engine.check()
     return scores
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ravenstream import catalogue
 from ravenstream.analysis.result import RESULTS_FILE
+from ravenstream.catalogue import Sources, pinned
 from ravenstream.data import Puzzles, load
 from ravenstream.data.folders import write_folder
 from ravenstream.data.store import is_store
 from ravenstream.experiment.assembly import learner_class
 from ravenstream.experiment.base_cache import base_file
-from ravenstream.experiment.config import CATALOGUES, Config
+from ravenstream.experiment.config import Config
 from ravenstream.experiment.curriculum import Curriculum
 from ravenstream.experiment.estimate import Pace
 from ravenstream.experiment.folder import RunFolder
@@ -50,30 +50,30 @@ class Parcel:
     config: Config
     base_only: bool
     fingerprint: str
-    sources: dict[Path, bytes]
+    sources: Sources
     base: bytes | None
 
     @classmethod
     def of(cls, job: Job) -> "Parcel":
-        config, base = job.plan.config, base_file(job.plan)
-        files = (catalogue.source_file(getattr(config, option) or "") for option in CATALOGUES)
-        sources = {file: catalogue.read_source(file) for file in files if file}
+        plan, base = job.plan, base_file(job.plan)
         known_base = base.read_bytes() if base.exists() else None
-        return cls(config, job.base_only, job.plan.puzzles.fingerprint, sources, known_base)
+        return cls(plan.config, job.base_only, plan.puzzles.fingerprint, plan.sources, known_base)
 
     def _unpack(self, store: Files) -> Plan:
-        catalogue.SOURCES_FROM_AFAR.update(self.sources)
         folder = cache_folder("data") / self.fingerprint
         write_folder(folder, lambda into: _write_files(into, store), is_done=is_store)
         puzzles = load(folder)
-        validated = learner_class(self.config).needs_validation
-        plan = Plan(self.config, puzzles, Curriculum.of(puzzles, self.config, validated=validated))
+        with pinned(self.sources):
+            validated = learner_class(self.config).needs_validation
+        curriculum = Curriculum.of(puzzles, self.config, validated=validated)
+        plan = Plan(self.config, puzzles, curriculum, self.sources)
         if self.base:
             write_whole(base_file(plan), self.base)
         return plan
 
     def pace(self, store: Files) -> Pace:
-        return Pace.measure(self._unpack(store))
+        with pinned(self.sources):
+            return Pace.measure(self._unpack(store))
 
     def perform(self, store: Files) -> Files:
         """On the worker. A retry on the same machine resumes from the checkpoint in its cache."""
