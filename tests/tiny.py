@@ -73,6 +73,24 @@ class Negative(rs.Policy):
         return -score
 
 
+class Misspelt(rs.Policy):
+    def score(self, puzzles):
+        return puzzles.loss
+
+    def weights(self, score, least):
+        return score
+
+
+class Mistaken(rs.Policy):
+    def score(self, puzzles):
+        return puzzles.losses
+
+
+class TooWide(rs.Policy):
+    def score(self, puzzles):
+        return puzzles.logits
+
+
 class DiesOnce(rs.PartialReplay):
     """Kills its own process mid-stream, the first time that the file in TINY_FUSE exists."""
 

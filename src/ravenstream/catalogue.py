@@ -1,5 +1,6 @@
 """The one door for our parts and users' own: a name, `package.module:Name` or `file.py:Name`."""
 
+import difflib
 import hashlib
 import importlib
 import sys
@@ -86,7 +87,11 @@ class Catalogue:
     def find(self, name: str) -> Any:
         module, attribute = self._module(name)
         if not hasattr(module, attribute):
-            public = [known for known in vars(module) if not known.startswith("_")]
+            public = [
+                known
+                for known, value in vars(module).items()
+                if not known.startswith("_") and not isinstance(value, ModuleType)
+            ]
             raise unknown_name(f"name in {module.__file__}:", attribute, public)
         return getattr(module, attribute)
 
@@ -97,7 +102,20 @@ class Catalogue:
                 f"The {self.kind} {name} must be a subclass of "
                 f"{parent.__module__}.{parent.__name__}."
             )
+        self._refuse_misspelt_overrides(found)
         return found
+
+    def _refuse_misspelt_overrides(self, found: type) -> None:
+        """Such a method would never be called, and the run would quietly be another."""
+        inherited = {name for base in found.__bases__ for name in dir(base)}
+        not_overridden = inherited - set(vars(found))
+        for name in set(vars(found)) - inherited:
+            nearest = difflib.get_close_matches(name, not_overridden, n=1, cutoff=0.83)
+            if nearest and not name.startswith("_"):
+                raise InputError(
+                    f"The {self.kind} {found.__name__} defines {name}, which we never use. "
+                    f"Did you mean {nearest[0]}? If it is a helper, give it a leading underscore."
+                )
 
     def source_digest(self, name: str) -> str:
         """Changes when the file that defines the part does."""

@@ -38,9 +38,7 @@ def marked(right=(0, 0), wrong=(0, 0)):
 
 
 def store(learner, puzzle, logits=0.0):
-    learner.buffer.expect(0)
-    learner.buffer.add(puzzle, torch.tensor([0]), torch.full((1, 8), logits), epochs=1)
-    learner.buffer.count_arrival()
+    learner.buffer.add_from_base(puzzle, torch.full((1, 8), logits), epochs=1)
 
 
 def test_distillation(build):

@@ -86,6 +86,7 @@ def test_a_local_sweep_outlives_failures_names_them_and_skips_what_is_done(sweep
     status, _, err = sweep(*flags)
     assert status == 1
     assert "2 of 2 runs to do, and 1 base initialisations, 2 at once: about" in err
+    assert "1/3 finished: the base initialisation" in err
     assert re.search(r"Negative\w* failed: The policy Negative gives weights", err)
     assert re.search(r"max-loss\S* failed: Its worker died", err)
 
@@ -93,7 +94,7 @@ def test_a_local_sweep_outlives_failures_names_them_and_skips_what_is_done(sweep
     assert status == 0 and "and 0 base initialisations" in err and "FA" in out
     assert (tmp_path / "out/report.html").exists()
     status, _, err = sweep(*flags, "--dry-run")
-    assert status == 0 and "1 of 2 runs to do" in err
+    assert status == 0 and "1 of 2 runs to do" in err and "done   Tiny" in err
     assert len(list((tmp_path / "cache/base").glob("*.safetensors"))) == 1
 
 

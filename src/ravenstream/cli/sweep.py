@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import tyro
 
@@ -13,6 +13,10 @@ from ravenstream.cli.run import typed_options
 from ravenstream.cli.terminal import parse, progress_bar, say
 from ravenstream.errors import InputError, RunError
 from ravenstream.experiment.config import Config
+from ravenstream.progress import Progress
+
+if TYPE_CHECKING:
+    from ravenstream.sweep.schedule import Sweep
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,33 @@ def _orders(words: Sequence[str]) -> list[str]:
     return [order for group in groups for order in group]
 
 
+def _announce(sweep: "Sweep") -> None:
+    from ravenstream.experiment.estimate import in_words
+    from ravenstream.experiment.folder import RunFolder
+
+    for plan in sweep.plans:
+        say(f"{RunFolder(Path(str(plan.config.out))).status:<7}{plan.name}")
+    if to_do := len(sweep.unfinished):
+        say(
+            f"{to_do} of {len(sweep.plans)} runs to do, and {len(sweep.missing_bases)} base "
+            f"initialisations, {sweep.pool.size} at once: "
+            f"about {in_words(sweep.estimated_seconds())}."
+        )
+
+
+def _follow(sweep: "Sweep", progress: Progress) -> dict[str, str]:
+    """Carry it out, and return why each failed run did."""
+    failures, total = {}, len(sweep.unfinished) + len(sweep.missing_bases)
+    progress("Training", 0, total)
+    for count, (job, failure) in enumerate(sweep.carry_out(), 1):
+        name = f"the base initialisation for {job.plan.name}" if job.base_only else job.plan.name
+        say(f"{count}/{total} {'failed' if failure else 'finished'}: {name}")
+        progress("Training", count, total)
+        if failure and not job.base_only:
+            failures[name] = failure
+    return failures
+
+
 def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "sweep", arguments)
 
@@ -70,7 +101,6 @@ def main(arguments: Sequence[str]) -> None:
     from ravenstream.analysis.result import Result
     from ravenstream.cli.report import show
     from ravenstream.engine.backend import choose_device
-    from ravenstream.experiment.estimate import in_words
     from ravenstream.sweep.jobs import Pool
     from ravenstream.sweep.local_pool import LocalPool
     from ravenstream.sweep.ray_pool import RayPool
@@ -82,26 +112,12 @@ def main(arguments: Sequence[str]) -> None:
         if options.ray
         else LocalPool(choose_device(first.device), *sizes)
     )
-    failures: dict[str, str] = {}
     with closing(pool), progress_bar() as progress:
         sweep = Sweep.of(configs, out, pool, progress)
-        to_do = [plan.name for plan in sweep.unfinished]
-        for plan in sweep.plans:
-            say(f"{'to do' if plan.name in to_do else 'done ':<7}{plan.name}")
-        if to_do:
-            say(
-                f"{len(to_do)} of {len(sweep.plans)} runs to do, and {len(sweep.missing_bases)} "
-                f"base initialisations, {pool.size} at once: "
-                f"about {in_words(sweep.estimated_seconds())}."
-            )
+        _announce(sweep)
         if options.dry_run:
             return
-        progress("Runs", 0, len(to_do))
-        for count, (plan, failure) in enumerate(sweep.carry_out(), 1):
-            if failure:
-                failures[plan.name] = failure
-            say(f"{count}/{len(to_do)} {'failed' if failure else 'finished'}: {plan.name}")
-            progress("Runs", count, len(to_do))
+        failures = _follow(sweep, progress)
 
     failed = [f"{name} failed: {why}" for name, why in failures.items()]
     if results := [

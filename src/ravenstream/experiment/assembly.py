@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import nn
 
+from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.engine import RECIPES
 from ravenstream.engine.backend import STEPS_THAT_REPAY_COMPILING, Backend, choose_hardware
-from ravenstream.engine.engine import Engine
+from ravenstream.engine.engine import Batch, Engine
 from ravenstream.engine.recipes import Recipe
-from ravenstream.errors import InputError
+from ravenstream.errors import InputError, describe
 from ravenstream.experiment.config import Config
 from ravenstream.learners import LEARNERS
 from ravenstream.learners.batch import BatchLearner
@@ -19,6 +20,7 @@ from ravenstream.learners.learner import Learner, Options
 from ravenstream.learners.stream import StreamLearner
 from ravenstream.models import MODELS
 from ravenstream.replay import EVICTIONS, POLICIES
+from ravenstream.replay.buffer import ReplayBuffer
 from ravenstream.replay.evictions import Eviction
 from ravenstream.replay.policies import Policy
 
@@ -44,10 +46,20 @@ def learner_class(config: Config) -> type[StreamLearner] | type[BatchLearner]:
 
 
 def check_parts(config: Config) -> None:
-    """Refuse a wrong name now, not after base initialisation."""
+    """Refuse a wrong name, or a broken policy, now and not after base initialisation."""
     MODELS.find(str(config.model))
-    POLICIES.find_subclass(str(config.policy), Policy)
-    EVICTIONS.find_subclass(config.eviction, Eviction)
+    policy = POLICIES.find_subclass(str(config.policy), Policy)
+    eviction = EVICTIONS.find_subclass(config.eviction, Eviction)
+    puzzle = Batch(torch.zeros(1, *PUZZLE_SHAPE, dtype=torch.uint8), torch.tensor([0]))
+    try:
+        trial = ReplayBuffer(policy(), eviction(), torch.Generator(), limit=3)
+        for _ in range(4):
+            trial.add_from_base(puzzle, torch.zeros(1, 8), epochs=1)
+        trial.record_replay(trial.draw(2), torch.zeros(2, 8))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"The policy or eviction rule fails: {describe(error)}.") from error
 
 
 def unused_options(config: Config) -> list[str]:

@@ -46,6 +46,12 @@ class RunFolder:
     def is_finished(self) -> bool:
         return (self.path / RESULTS_FILE).exists()
 
+    @property
+    def status(self) -> str:
+        if self.is_finished:
+            return "done"
+        return "begun" if (self.path / CHECKPOINT).exists() else "to do"
+
     def identity(self) -> dict[str, Any] | None:
         file = self.path / IDENTITY
         if not file.is_file():

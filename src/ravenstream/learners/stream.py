@@ -67,9 +67,7 @@ class ReplayLearner(StreamLearner):
         rescored = self.buffer.policy.scoring_pass or self.wants_base_scores
         logits = base.scores(self.engine) if rescored else last_logits
         for puzzle, own in zip(base.batches(1), logits.split(1), strict=True):
-            self.buffer.expect(0)
-            self.buffer.add(puzzle, self._labels[0], own, epochs)
-            self.buffer.count_arrival()
+            self.buffer.add_from_base(puzzle, own, epochs)
 
     def learn(self, new: Batch, task: int = 0) -> None:
         self.buffer.expect(task)

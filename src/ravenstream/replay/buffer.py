@@ -125,11 +125,20 @@ class ReplayBuffer:
         self._shelf.write(slot, puzzle.panels)
         self._arrived += 1
 
+    def add_from_base(self, puzzle: Batch, logits: Tensor, epochs: int) -> None:
+        self.expect(0)
+        self.add(puzzle, torch.zeros_like(puzzle.targets), logits, epochs)
+        self.count_arrival()
+
     def _write(self, slots: Tensor, records: Records) -> None:
         self.records.put(slots, records)
         scores = self.policy.score(records)
-        if getattr(scores, "shape", None) != slots.shape:
-            raise InputError(f"{type(self.policy).__name__}.score must give one number a puzzle.")
+        if not isinstance(scores, Tensor) or scores.shape != slots.shape:
+            raise InputError(
+                f"{type(self.policy).__name__}.score must give a tensor of one number a puzzle, "
+                f"of shape {tuple(slots.shape)} here, but gave {type(scores).__name__} "
+                f"{tuple(getattr(scores, 'shape', ()))}."
+            )
         self.scores.index_copy_(0, slots, scores.float())
 
     def _victim(self) -> Tensor:

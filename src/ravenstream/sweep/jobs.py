@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from ravenstream.errors import InputError, RunError
+from ravenstream.errors import RunError, describe
 from ravenstream.experiment.estimate import Pace
 from ravenstream.experiment.plan import Plan
 from ravenstream.experiment.run import carry_out, train_base
@@ -19,15 +19,14 @@ class Job:
     base_only: bool = False
 
     def perform(self) -> None:
-        if self.base_only:
-            train_base(self.plan)
-        else:
-            carry_out(self.plan, Watcher())
-
-
-def describe(error: BaseException) -> str:
-    is_ours = isinstance(error, InputError | RunError)
-    return str(error) if is_ours else f"{type(error).__name__}: {error}"
+        try:
+            if self.base_only:
+                train_base(self.plan)
+            else:
+                carry_out(self.plan, Watcher())
+        except Exception as error:
+            # Described here, as a traceback does not travel back from a worker.
+            raise RunError(describe(error)) from error
 
 
 class Pool(Protocol):

@@ -11,10 +11,11 @@ from typing import Any
 import psutil
 import torch
 
+from ravenstream.errors import describe
 from ravenstream.experiment.estimate import Pace
 from ravenstream.experiment.plan import Plan
 from ravenstream.replay.shelf import PUZZLE_BYTES
-from ravenstream.sweep.jobs import Answer, Job, describe
+from ravenstream.sweep.jobs import Answer, Job
 
 _BYTES_A_WORKER = 3e9
 

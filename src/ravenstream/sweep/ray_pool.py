@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ravenstream.errors import InputError
+from ravenstream.errors import InputError, describe
 from ravenstream.experiment.estimate import Pace
 from ravenstream.experiment.plan import Plan
-from ravenstream.sweep.jobs import Answer, Job, describe
+from ravenstream.sweep.jobs import Answer, Job
 from ravenstream.sweep.parcel import Parcel, deliver, store_files
 
 _TRIES_AFTER_A_DEATH = 3

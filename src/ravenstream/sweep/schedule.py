@@ -67,8 +67,8 @@ class Sweep:
         runs = [pace(plan).seconds_after_base(plan) for plan in self.unfinished]
         return sum(max(sum(jobs) / self.pool.size, *jobs) for jobs in (bases, runs) if jobs)
 
-    def carry_out(self) -> Iterator[tuple[Plan, str | None]]:
-        """Each unfinished run as it ends, with why it failed if it did."""
+    def carry_out(self) -> Iterator[tuple[Job, str | None]]:
+        """Each job as it ends, with why it failed if it did. A run fails with its base."""
         bases = [Job(plan, base_only=True) for plan in self.missing_bases]
         blocked: dict[str, list[Job]] = {base_key(job.plan): [] for job in bases}
         ready, running = list(bases), 0
@@ -84,9 +84,9 @@ class Sweep:
                     raise KeyboardInterrupt("Stopped. Run the same command to go on.")
                 for job, failure in ended:
                     running -= 1
-                    if not job.base_only:
-                        yield job.plan, failure
-                    elif failure:
-                        yield from ((run.plan, failure) for run in blocked[base_key(job.plan)])
+                    yield job, failure
+                    waiting = blocked[base_key(job.plan)] if job.base_only else []
+                    if failure:
+                        yield from ((run, failure) for run in waiting)
                     else:
-                        ready += blocked[base_key(job.plan)]
+                        ready += waiting
