@@ -2,7 +2,7 @@
 
 `patches` puts N images into the fast layout, the layers here keep it, and `as_images` leaves it.
 On a CPU that layout is a channels-last *volume*, (2, C, H, W, N/2): a convolution then treats the
-images as one long row, which nearly doubles its speed on maps as small as ours. Elsewhere it is
+images as one long row, which saves a third of its time on maps as small as ours. Elsewhere it is
 plain channels-last (N, C, H, W), and these layers are PyTorch's own.
 """
 
