@@ -16,6 +16,8 @@ from ravenstream.experiment.plan import Plan, make_plan
 from ravenstream.progress import Progress
 from ravenstream.sweep.jobs import Job, Pool
 
+_SECONDS_TO_START = 4
+
 
 def _is_finished(plan: Plan) -> bool:
     return RunFolder(Path(str(plan.config.out))).is_finished
@@ -63,8 +65,8 @@ class Sweep:
                     paces[key] = Pace(0, 0)
             return paces[key]
 
-        bases = [pace(plan).base_seconds(plan) for plan in self.missing_bases]
-        runs = [pace(plan).seconds_after_base(plan) for plan in self.unfinished]
+        bases = [_SECONDS_TO_START + pace(plan).base_seconds(plan) for plan in self.missing_bases]
+        runs = [_SECONDS_TO_START + pace(plan).seconds_after_base(plan) for plan in self.unfinished]
         return sum(max(sum(jobs) / self.pool.size, *jobs) for jobs in (bases, runs) if jobs)
 
     def carry_out(self) -> Iterator[tuple[Job, str | None]]:
