@@ -1,4 +1,4 @@
-"""ravenstream run --model examples/my_model.py:SmallNet --recipe compact"""
+"""ravenstream run --model examples/my_model.py:SmallNet --recipe compact-conv"""
 
 import torch
 from torch import nn

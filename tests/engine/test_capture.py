@@ -12,6 +12,7 @@ from ravenstream.learners.lesson import read_batches
 from ravenstream.replay import EVICTIONS, POLICIES, shelf
 
 STREAM_CASES = [
+    {"model": "compact"},
     *({"learner": name} for name in ("fine-tune-stream", "der++", "mir", "a-gem")),
     *({"policy": name, "balanced": on} for name in POLICIES.built_in for on in (False, True)),
     *({"buffer": 52, "eviction": name} for name in EVICTIONS.built_in),

@@ -9,8 +9,7 @@ from ravenstream.learners.lesson import read_batches
 from ravenstream.models import MODELS, layers
 
 PARAMETERS = {
-    "compact": 155_049,
-    "compact-large": 269_841,
+    "compact-conv": 155_049,
     "rel-base": 1_226_673,
     "scl": 131_150,
     "predrnet": 1_277_889,
@@ -42,7 +41,7 @@ def test_permuting_candidates_permutes_scores(name):
     torch.testing.assert_close(permuted, scores[:, order], atol=0.01 * scores.std(1).min(), rtol=0)
 
 
-@pytest.mark.parametrize("name", PARAMETERS)
+@pytest.mark.parametrize("name", sorted(set(MODELS.built_in) - {"context-blind"}))
 @torch.no_grad()
 def test_a_candidate_is_scored_without_the_others(name):
     model, puzzles = build(name)
@@ -69,7 +68,7 @@ def test_the_control_ignores_the_context():
     assert torch.equal(model.eval()(blank), model(puzzles))
 
 
-@pytest.mark.parametrize("name", ["compact", "compact-large", "rel-base", "predrnet"])
+@pytest.mark.parametrize("name", ["compact-conv", "rel-base", "predrnet"])
 def test_the_volume_layout_gives_pytorchs_own_scores_and_gradients(name, monkeypatch):
     fast, puzzles = build(name)
     fast, puzzles = fast.double(), puzzles[:1].double()

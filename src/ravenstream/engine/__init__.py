@@ -6,6 +6,7 @@ RECIPES = Catalogue(
     "recipe",
     {
         "compact": "ravenstream.engine.recipes:COMPACT",
+        "compact-conv": "ravenstream.engine.recipes:COMPACT_CONV",
         "paper": "ravenstream.engine.recipes:PAPER",
         "scl": "ravenstream.engine.recipes:SCL",
         "predrnet": "ravenstream.engine.recipes:PREDRNET",

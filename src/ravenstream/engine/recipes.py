@@ -1,6 +1,6 @@
 """How a model is trained, apart from what it is trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -24,10 +24,10 @@ SCL = Recipe(rate=5e-3, weight_decay=0.01)
 PREDRNET = Recipe(rate=1e-3, loss="binary")
 COMPACT = Recipe(
     optimiser="muon",
-    rate=2e-3,
-    weight_decay=0.05,
+    rate=3e-3,
+    weight_decay=0.1,
     keep_optimiser=True,
     swap_rows=True,
-    flip=True,
     average=0.998,
 )
+COMPACT_CONV = replace(COMPACT, rate=2e-3, weight_decay=0.05, flip=True)

@@ -51,7 +51,8 @@ class Config:
     out: str | None = None
     """The run folder. The command picks one under runs/ if none is given."""
     model: str | None = None
-    """compact, compact-large, rel-base, scl, predrnet, context-blind or file.py:Name."""
+    """compact, compact-large, compact-conv, rel-base, scl, predrnet, context-blind or
+    file.py:Name."""
     learner: str = "partial-replay"
     """partial-replay, fine-tune-stream, der++, mir, a-gem, fine-tune-batch, distillation, ewc,
     cumulative-replay, offline or file.py:Name."""
@@ -87,7 +88,7 @@ class Config:
     strength: float | None = None
     """The λ of ewc (10) or distillation (1)."""
     recipe: str | None = None
-    """compact, paper, scl, predrnet or file.py:Name. Default: the model's own."""
+    """compact, compact-conv, paper, scl, predrnet or file.py:Name. Default: the model's own."""
     average: float | None = None
     """Decay of the weight average that is evaluated; 0 for none. Default: the recipe's."""
     blur: float = 0.0

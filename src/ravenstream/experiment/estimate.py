@@ -19,7 +19,8 @@ _EFFORT = {"der++": 2.0, "a-gem": 1.7, "mir": 3.5}
 
 def _quickest(work: Callable[[], object]) -> float:
     times: list[float] = []
-    while len(times) < 2 or (sum(times) < 0.3 and len(times) < 8):
+    # The first call sets up kernels and memory, so its time does not count against the others.
+    while len(times) < 2 or (sum(times[1:]) < 0.4 and len(times) < 8):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

@@ -11,20 +11,22 @@ _FULL: dict[str, Any] = {
     "answers": "impartial",
     "train_per_task": 6000,
     "test_per_task": 2000,
-    "base_epochs": 50,
+    "base_epochs": 10,
     "epochs": 50,
 }
 PRESETS = {
     "quick": _FULL
-    | {"train_per_task": 1000, "test_per_task": 300, "base_epochs": 25, "epochs": 25},
+    | {"train_per_task": 1300, "test_per_task": 300, "base_epochs": 15, "epochs": 25},
     "full": _FULL,
-    "paper": _FULL | {"model": "rel-base", "policy": "min-replays", "answers": "raven"},
+    "paper": _FULL
+    | {"model": "rel-base", "policy": "min-replays", "answers": "raven", "base_epochs": 50},
 }
 _FOR_GENERATED_DATA = ("answers", "train_per_task", "test_per_task")
 _RECIPE_OF_MODEL = {
     "compact": "compact",
     "compact-large": "compact",
-    "context-blind": "compact",
+    "compact-conv": "compact-conv",
+    "context-blind": "compact-conv",
     "scl": "scl",
     "predrnet": "predrnet",
 }

@@ -7,6 +7,7 @@ MODELS = Catalogue(
     {
         "compact": "ravenstream.models.compact:Compact",
         "compact-large": "ravenstream.models.compact:CompactLarge",
+        "compact-conv": "ravenstream.models.compact_conv:CompactConv",
         "rel-base": "ravenstream.models.rel_base:RelBase",
         "scl": "ravenstream.models.scl:ScatteringLearner",
         "predrnet": "ravenstream.models.predrnet:PredRNet",

@@ -1,4 +1,4 @@
-"""The default networks: a small encoder, a what-and-where read-out and a shared relation."""
+"""The default networks: fixed windows, one perceptron for them all, and rules as agreement."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,84 +7,74 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ravenstream.models.layers import as_images, convolution_unit, patches, perceptron
+from ravenstream.models.agreement import FeatureAgreement, LayoutAgreement
+from ravenstream.models.layers import perceptron
+from ravenstream.models.rings import GRIDS, HARMONICS, RINGS, WINDOWS, Rings, window_boxes
 
-POSITIONS = 25
-CHANNELS = 64
-ATTENTION_MAPS = 4
+GROUPS = 4
+# A panel has far fewer grids than features, and their verdict must weigh as much from the start.
+_LAYOUT_WEIGHT = 3
 
 
-class Encoder(nn.Module):
-    """(N, 80, 80) panels to (N, 25, 64): one vector for each cell of a 5×5 grid."""
+def _leanings() -> Tensor:
+    """The groups start by leaning to the lower right, the upper left, large windows and small."""
+    y, x, side = window_boxes().T
+    diagonal, largeness = 4 * (x + y - 1), (2 * side).log()
+    return torch.stack([diagonal, -diagonal, largeness, -largeness])
 
-    def __init__(self, patch: int, widths: Sequence[int]) -> None:
+
+class Grouping(nn.Module):
+    """(16B, WINDOWS) saliences to each window's (16B, GROUPS, WINDOWS) share in each group."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.patch = patch
-        self.stages = nn.Sequential(
-            convolution_unit(patch**2, widths[0]),
-            *(convolution_unit(a, b, stride=2) for a, b in pairwise(widths)),
-        )
-        self.residual = convolution_unit(CHANNELS, CHANNELS)
+        self.membership = nn.Parameter((4 * _leanings()).sigmoid().flatten())
 
-    def forward(self, panels: Tensor) -> Tensor:
-        maps = self.stages(patches(panels, self.patch))
-        return as_images(maps + self.residual(maps)).movedim(1, -1).flatten(1, 2)
-
-
-class ReadOut(nn.Module):
-    """Half the features say what attention finds, wherever it is; half say what is where."""
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.attention = nn.Linear(CHANNELS, ATTENTION_MAPS)
-        self.position_bias = nn.Parameter(torch.randn(POSITIONS * ATTENTION_MAPS))
-        self.what = perceptron(CHANNELS, 128, features // 2 // ATTENTION_MAPS)
-        self.cell = nn.Linear(CHANNELS, 16)
-        self.where = nn.Linear(16 * POSITIONS, features // 2)
-        self.norm = nn.BatchNorm1d(features)
-
-    def forward(self, cells: Tensor) -> Tensor:
-        scores = self.attention(cells) + self.position_bias.view(POSITIONS, ATTENTION_MAPS)
-        pooled = scores.transpose(1, 2).softmax(-1) @ cells
-        where = self.where(self.cell(cells).relu().flatten(1))
-        return self.norm(torch.cat([self.what(pooled).flatten(1), where], 1))
-
-
-class Relation(nn.Module):
-    """One shared perceptron reads each feature across the nine panels (Wu et al., 2020)."""
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.first = nn.Linear(9, 64)
-        self.rest = perceptron(64, 32, 8)
-        self.head = perceptron(8 * features, 128, 1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        context, candidates = features[:, :8], features[:, 8:]
-        # The first layer is linear, so the context's share is needed once, not eight times.
-        shared = functional.linear(context.mT, self.first.weight[:, :8], self.first.bias)
-        own = candidates[..., None] * self.first.weight[:, 8].to(shared.dtype)
-        return self.head(self.rest((shared[:, None] + own).relu()).flatten(2)).squeeze(-1)
+    def forward(self, salience: Tensor, inked: Tensor) -> Tensor:
+        # Squares, not a softmax: that saturates on one task and never finds the next one's windows.
+        membership = self.membership.view(GROUPS, WINDOWS).square()
+        if self.training:
+            # If the mixture changes with each puzzle, only whole objects are worth taking.
+            noise = torch.randn_like(membership.expand(len(salience) // 16, -1, -1)).exp()
+            membership = (noise * membership).repeat_interleave(16, 0)
+        weights = ((1 + 0.3 * salience).square() * inked)[:, None] * membership
+        return (weights / (weights.sum(-1, keepdim=True) + 0.01)).to(salience.dtype)
 
 
 class Compact(nn.Module):
+    """`each` is the number of features that describe one group of windows."""
+
     capturable = True
 
-    def __init__(
-        self, patch: int = 4, widths: Sequence[int] = (16, 32, 64), features: int = 64
-    ) -> None:
+    def __init__(self, widths: Sequence[int] = (64, 64), each: int = 8) -> None:
         super().__init__()
-        self.encoder = Encoder(patch, widths)
-        self.read_out = ReadOut(features)
-        self.relation = Relation(features)
+        self.rings = Rings()
+        self.window = nn.Sequential(nn.BatchNorm1d(HARMONICS * RINGS, affine=False))
+        for a, b in pairwise((HARMONICS * RINGS, *widths)):
+            self.window.extend([nn.Linear(a, b, bias=False), nn.BatchNorm1d(b), nn.ReLU(True)])
+        self.gates = nn.Linear(widths[-1], 2)
+        self.grouping = Grouping()
+        self.describe = perceptron(widths[-1], 128, each)
+        self.norm = nn.BatchNorm1d(GROUPS * each + len(GRIDS))
+        self.features = FeatureAgreement()
+        self.layout = LayoutAgreement(GRIDS)
 
     def forward(self, puzzles: Tensor) -> Tensor:
-        features = self.read_out(self.encoder(puzzles.flatten(0, 1)))
-        return self.relation(features.unflatten(0, (-1, 16)))
+        view = self.rings(puzzles.flatten(0, 1))
+        windows = self.window(view.harmonics.flatten(0, 1)).unflatten(0, (-1, WINDOWS))
+        salience, presence = self.gates(windows).unbind(-1)
+        shares = self.grouping(salience, view.inked)
+        described = self.describe(shares @ windows)
+        # Three features start from the moments. From noise, some runs never find size or color.
+        described = described + functional.pad(shares @ view.moments, (0, described.shape[-1] - 3))
+        filled = (1 + presence).sigmoid() * view.inked
+        features = self.norm(torch.cat([described.flatten(1), self.layout.counts(filled)], 1))
+        scores = self.features(features.unflatten(0, (-1, 16)))
+        return scores + _LAYOUT_WEIGHT * self.layout(filled.unflatten(0, (-1, 16)))
 
 
 class CompactLarge(Compact):
     capturable = True
 
     def __init__(self) -> None:
-        super().__init__(patch=2, widths=(16, 32, 64, 64), features=128)
+        super().__init__(widths=(128, 64), each=12)

@@ -3,10 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from ravenstream.models.compact import Encoder, ReadOut
+from ravenstream.models.compact_conv import FEATURES, Encoder, ReadOut
 from ravenstream.models.layers import perceptron
-
-FEATURES = 64
 
 
 class ContextBlind(nn.Module):
@@ -16,7 +14,7 @@ class ContextBlind(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.panel = nn.Sequential(Encoder(4, (16, 32, 64)), ReadOut(FEATURES))
+        self.panel = nn.Sequential(Encoder(), ReadOut(FEATURES))
         self.pair = perceptron(FEATURES, 64, 32)
         self.head = perceptron(32 + FEATURES, 64, 1)
 
