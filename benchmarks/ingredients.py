@@ -48,4 +48,3 @@ class NoLayoutAgreement(Compact):
 
 ADAM = replace(COMPACT, optimiser="adam")
 NO_DECAY = replace(COMPACT, weight_decay=0)
-NO_ROW_SWAP = replace(COMPACT, swap_rows=False)

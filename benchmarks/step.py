@@ -90,7 +90,9 @@ def steps_a_second_when_shared(options, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--models", nargs="+", default=["compact", "compact-large", "rel-base"])
+    parser.add_argument(
+        "--models", nargs="+", default=["compact", "compact-large", "compact-conv", "rel-base"]
+    )
     parser.add_argument("--compile", action="store_true", help="time the compiled path too")
     parser.add_argument("--sharing", type=int, help="also run this many processes at once")
     arguments = parser.parse_args()
