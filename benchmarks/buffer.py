@@ -1,4 +1,4 @@
-"""What the replay buffer costs a `compact` step on a CPU, as it grows.
+"""What the replay buffer costs a `compact-conv` step on a CPU, as it grows.
 
 python benchmarks/buffer.py growth    6,000 against 42,000 stored, under every policy (5 GB)
 python benchmarks/buffer.py share     selecting, gathering and bookkeeping as a share of the step
@@ -17,13 +17,16 @@ import ravenstream as rs
 from ravenstream.learners.lesson import read_batches
 from ravenstream.replay import POLICIES
 
+MODEL = "compact-conv"
 SAMPLE = rs.generate(150)
 STREAM = cycle(read_batches(SAMPLE, 1, torch.device("cpu")))
 
 
 def holding(count, **options):
     """A learner with `count` puzzles of seven tasks stored, and room for 2,000 more."""
-    method = rs.make_learner(rs.Config(device="cpu", buffer=count + 2000, **options)).method
+    method = rs.make_learner(
+        rs.Config(model=MODEL, device="cpu", buffer=count + 2000, **options)
+    ).method
     buffer, panels = method.buffer, torch.from_numpy(SAMPLE.panels(slice(None)))
     buffer._allocate(count + 2000)
     state = buffer.state_dict() | {"arrivals": count, "task_count": 7}
@@ -85,7 +88,7 @@ def share():
 
 
 def flat(size=400):
-    learner = rs.make_learner(rs.Config(device="cpu", buffer=size))
+    learner = rs.make_learner(rs.Config(model=MODEL, device="cpu", buffer=size))
     print(f"{'puzzles':>8}{'ms a step':>11}{'held MB':>9}{'process MB':>12}")
     for tenth in range(1, 11):
         puzzles = (next(STREAM) for _ in range(size))
