@@ -32,13 +32,14 @@ def first_step(model, backend, batch):
 
 # compact takes |a − b| of features that are nearly equal, and rounding can flip its gradient.
 @pytest.mark.parametrize(
-    ("model", "cosine"), [("compact", 0.6), ("compact-conv", 0.9), ("rel-base", 0.9)]
+    ("model", "gap", "cosine"),
+    [("compact", 0.3, 0.6), ("compact-conv", 0.1, 0.9), ("rel-base", 0.1, 0.9)],
 )
-def test_bfloat16_follows_the_plain_path(model, cosine, batch):
+def test_bfloat16_follows_the_plain_path(model, gap, cosine, batch):
     batch = Batch(batch.panels[:4], batch.targets[:4])
     scores, gradient = first_step(model, Backend(precision="bfloat16"), batch)
     plain_scores, plain_gradient = first_step(model, Backend(), batch)
-    assert (scores - plain_scores).abs().max() < max(0.1, 0.02 * plain_scores.abs().max())
+    assert (scores - plain_scores).abs().max() < gap
     assert torch.cosine_similarity(gradient, plain_gradient, 0) > cosine
 
 

@@ -9,6 +9,8 @@ from ravenstream.learners.lesson import read_batches
 from ravenstream.models import MODELS, layers
 
 PARAMETERS = {
+    "compact": 22_508,
+    "compact-large": 30_864,
     "compact-conv": 155_049,
     "rel-base": 1_226_673,
     "scl": 131_150,
@@ -41,7 +43,7 @@ def test_permuting_candidates_permutes_scores(name):
     torch.testing.assert_close(permuted, scores[:, order], atol=0.01 * scores.std(1).min(), rtol=0)
 
 
-@pytest.mark.parametrize("name", sorted(set(MODELS.built_in) - {"context-blind"}))
+@pytest.mark.parametrize("name", PARAMETERS)
 @torch.no_grad()
 def test_a_candidate_is_scored_without_the_others(name):
     model, puzzles = build(name)
