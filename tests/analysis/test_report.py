@@ -124,11 +124,12 @@ def test_a_page_from_the_least_a_run_can_hold(make_run, tmp_path):
     assert f"{run.accuracy[0, 0]:.3f}" in Page((tmp_path / "r.html").read_text("utf-8")).texts
 
 
-def test_live_bwt_is_shown_where_weights_are_averaged(make_run):
+def test_live_figures_are_shown_where_weights_are_averaged(make_run):
     run = make_run(["a", "b"])
-    assert "Live BWT" not in [c.title for c in compose(Study([run])).main_table.columns]
+    assert not any("Live" in c.title for c in compose(Study([run])).main_table.columns)
     table = compose(Study([replace(run, live_accuracy=[[0.9, 0], [0.4, 1]])])).main_table
-    assert table.texts()[0][[c.title for c in table.columns].index("Live BWT")] == "−0.500"
+    shown = dict(zip((c.title for c in table.columns), table.texts()[0], strict=True))
+    assert (shown["Live BWT"], shown["Live FA"]) == ("−0.500", "0.700")
 
 
 def test_the_command_prints_the_table_and_names_what_it_left_out(make_run, tmp_path, capsys):

@@ -170,11 +170,12 @@ def _omega(run: Result, bound: Row) -> float | None:
 
 
 def _scores(run: Result) -> dict[str, float | None]:
-    live = run.accuracy if run.live_accuracy is None else run.live_accuracy
+    live = metrics.summarise(run.accuracy if run.live_accuracy is None else run.live_accuracy)
     return {
         **metrics.summarise(run.accuracy),
         **metrics.anytime_metrics(run.anytime),
-        "BWT_live": metrics.summarise(live)["BWT"],
+        "BWT_live": live["BWT"],
+        "FA_live": live["FA"],
         "BWT_authors": metrics.authors_bwt(run.accuracy) if len(run.tasks) > 1 else None,
         "minutes": run.seconds["learn"] / 60,
         "MB": run.memory_mb,

@@ -19,6 +19,7 @@ METRICS = {
         Column("BWT_authors", "Authors’ BWT", "+z.3f"),
         Column("FWT", "FWT"),
         Column("FA", "FA"),
+        Column("FA_live", "Live FA"),
         Column("AAA", "AAA"),
         Column("worst_case", "Worst case"),
         Column("minutes", "Minutes", ",.1f"),
@@ -32,7 +33,8 @@ _STAND_IN = "†"
 def _metric_columns(study: Study) -> list[Column]:
     shown = {key: any(row.values(key).size for row in study.rows) for key in METRICS}
     shown["omega"] = True
-    shown["BWT_live"] &= any(run.live_accuracy is not None for run in study.runs)
+    for key in ("BWT_live", "FA_live"):
+        shown[key] &= any(run.live_accuracy is not None for run in study.runs)
     shown["BWT_authors"] = any("BWT_authors" in paper_values(row) for row in study.rows)
     return [column for key, column in METRICS.items() if shown[key]]
 
@@ -56,10 +58,10 @@ def main_table(study: Study) -> Table:
         for row in study.rows
     ]
     notes = _reading_notes(study.rows)
-    if METRICS["BWT_live"] in metrics:
+    if METRICS["FA_live"] in metrics:
         notes.append(
-            "Averaged weights lag behind training, which flatters BWT. Live BWT is that of the "
-            "weights being trained: read it where forgetting is the question."
+            "Averaged weights lag behind training, which hides forgetting. The Live columns are "
+            "of the weights being trained: read them where forgetting is the question."
         )
     if METRICS["BWT_authors"] in metrics:
         notes.append(
