@@ -32,6 +32,36 @@ def test_the_papers_studies_share_their_bases_and_bounds(study, flags, runs, tmp
     assert {plan.config.split for plan in sweep.plans} == {"val" if study == "lambda" else "test"}
 
 
+class InstantPool(list):
+    """Lists the jobs that it is given, and ends each at once."""
+
+    size = 1
+    start = list.append
+
+    def call(self, function, *arguments):
+        return function(*arguments)
+
+    def wait(self):
+        return [(self[-1], None)]
+
+
+def test_bases_start_first_and_then_the_longest_runs(tmp_path):
+    flags = {"train_per_task": 2, "test_per_task": 1, "epochs": 10}
+    configs = configs_of(find_study("table-1"), flags, orders=["1", "2"])
+    sweep = Sweep.of(configs, tmp_path, InstantPool(), lambda *progress: None)
+    started = ["base" if j.base_only else j.plan.config.learner for j, _ in sweep.carry_out()]
+    longest = ["base", "offline", "cumulative-replay", "partial-replay"]
+    assert started[:8:2] == started[1:8:2] == longest
+    assert started[-2:] == ["fine-tune-stream"] * 2
+
+
+def test_an_estimate_says_that_offline_may_take_longer(command, tiny_flags, tmp_path):
+    for learner, said in (("offline", True), ("ewc", False)):
+        (grid := tmp_path / "grid.toml").write_text(f"learner = '{learner}'")
+        _, _, err = command("sweep", grid, *tiny_flags, "--out", tmp_path / "out", "--dry-run")
+        assert "about" in err and ("five times" in err) == said
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

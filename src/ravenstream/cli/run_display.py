@@ -9,7 +9,7 @@ from rich.table import Table
 from ravenstream.analysis.metrics import summarise
 from ravenstream.analysis.result import Result
 from ravenstream.cli.terminal import say, stdout
-from ravenstream.experiment.estimate import Pace, in_words
+from ravenstream.experiment.estimate import Pace, caveat, in_words
 from ravenstream.experiment.folder import REPORT, RunFolder
 from ravenstream.experiment.plan import Plan
 from ravenstream.experiment.watcher import Watcher
@@ -34,7 +34,7 @@ def announce(plan: Plan) -> None:
     say(f"{method}; recipe {config.recipe}; {config.precision} on {config.device}.")
     say(
         f"{plan.curriculum.bounds[-1]:,} training puzzles in {len(plan.curriculum.tasks)} tasks: "
-        f"about {in_words(seconds)} from start to end."
+        f"about {in_words(seconds)} from start to end.{caveat([plan])}"
     )
 
 

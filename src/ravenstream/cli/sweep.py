@@ -56,7 +56,7 @@ def _orders(words: Sequence[str]) -> list[str]:
 
 
 def _announce(sweep: "Sweep") -> None:
-    from ravenstream.experiment.estimate import in_words
+    from ravenstream.experiment.estimate import caveat, in_words
     from ravenstream.experiment.folder import RunFolder
 
     for plan in sweep.plans:
@@ -65,7 +65,7 @@ def _announce(sweep: "Sweep") -> None:
         say(
             f"{to_do} of {len(sweep.plans)} runs to do, and {len(sweep.missing_bases)} base "
             f"initialisations, {sweep.pool.size} at once: "
-            f"about {in_words(sweep.estimated_seconds())}."
+            f"about {in_words(sweep.estimated_seconds())}.{caveat(sweep.unfinished)}"
         )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ravenstream.engine.backend import using_threads
@@ -73,6 +73,13 @@ class Pace:
         tests += steps // config.eval_every if config.eval_every else 0
         scored += tests * sum(map(len, curriculum.test))
         return trained * self.train + scored * self.score
+
+
+def caveat(plans: Iterable[Plan]) -> str:
+    """What to say after an estimate for these plans, with its leading space."""
+    if any(plan.config.learner == "offline" for plan in plans):
+        return " That counts offline's fewest epochs; it may train for five times as many."
+    return ""
 
 
 def in_words(seconds: float) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from ravenstream.catalogue import pinned
 from ravenstream.engine.backend import choose_hardware
 from ravenstream.errors import InputError
 from ravenstream.experiment.base_cache import base_file, base_key
@@ -21,6 +22,13 @@ _SECONDS_TO_START = 4
 
 def _is_finished(plan: Plan) -> bool:
     return RunFolder(Path(str(plan.config.out))).is_finished
+
+
+def _urgency(job: Job) -> tuple[bool, bool, float]:
+    """Bases first, as runs wait for them; then the longest, lest one go on alone at the end."""
+    with pinned(job.plan.sources):
+        work = Pace(train=3, score=1).seconds_after_base(job.plan)
+    return job.base_only, job.plan.config.learner == "offline", work
 
 
 @dataclass(frozen=True)
@@ -76,10 +84,12 @@ class Sweep:
         ready, running = list(bases), 0
         for plan in self.unfinished:
             blocked.get(base_key(plan), ready).append(Job(plan))
+        urgency = cache(_urgency)
         with deferred_stop() as stop:
             while ready or running:
                 while ready and running < self.pool.size:
-                    self.pool.start(ready.pop(0))
+                    self.pool.start(job := max(ready, key=urgency))
+                    ready.remove(job)
                     running += 1
                 ended = self.pool.wait()
                 if stop.is_set():
