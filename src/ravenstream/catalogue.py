@@ -2,7 +2,7 @@
 
 import difflib
 import hashlib
-import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -44,8 +44,9 @@ def _import_file(path: Path) -> ModuleType:
     # Named by content, so an edited file is read anew and `json.py` hides nothing.
     name = f"ravenstream_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
     if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
             exec(compile(source, path, "exec"), module.__dict__)
         except BaseException:
