@@ -5,6 +5,7 @@ import pytest
 
 from ravenstream.analysis.breakdown import Breakdown
 from ravenstream.analysis.comparable import paper_values
+from ravenstream.analysis.comparisons import families
 from ravenstream.analysis.published import ORDERS
 from ravenstream.analysis.study import Study
 from ravenstream.analysis.tables import main_table
@@ -109,6 +110,17 @@ def test_omega_prefers_the_offline_run_of_the_same_seed(make_run):
     row = Study([*offline, flat(0.3), flat(0.3, seed=2)]).rows[0]
     assert row.omega_source == "offline"
     assert row.values("omega") == pytest.approx([0.3 / 0.5, 0.3 / 0.6])
+
+
+def test_omega_is_compared_only_where_both_rows_have_it(make_run):
+    def flat(accuracy, **options):
+        return replace(make_run(**options), accuracy=np.full((7, 7), accuracy))
+
+    runs = [flat(0.5, learner="offline"), flat(0.3, policy="random"), flat(0.4, policy="max-loss")]
+    study = Study([*runs, flat(0.4, policy="max-time", model="scl")])
+    (family,) = families(study, against=study.rows[0].label)
+    gaps = {c.row.options.get("policy"): c.omega.value for c in family.comparisons}
+    assert gaps == pytest.approx({"max-loss": 0.2, "max-time": None, None: 0.4})
 
 
 @pytest.mark.parametrize("other", [{"tasks": ORDERS[1]}, {"model": "scl"}, {"recipe": "compact"}])

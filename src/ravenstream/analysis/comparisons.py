@@ -27,6 +27,7 @@ class Comparison:
     pairs: int
     final: Number
     average: Number
+    omega: Number
     run_p: float | None
     corrected: bool
     subset_p: float | None
@@ -162,6 +163,13 @@ def _gaps(row: Row, baseline: Row, metric: str) -> Floats:
     return row.values(metric, trials) - baseline.values(metric, trials)
 
 
+def _omega_gap(row: Row, baseline: Row) -> Number:
+    """Absent unless both have an Ω, and from the same kind of source."""
+    if row.omega_source is None or row.omega_source != baseline.omega_source:
+        return Number(None)
+    return Number.mean(_gaps(row, baseline, "omega"))
+
+
 def _compare(pairs: Sequence[tuple[Row, Row]], corrected: bool) -> list[Comparison]:
     gaps = [_gaps(*pair, "FA") for pair in pairs]
     subset_tests = [_subset_test(*pair) for pair in pairs]
@@ -175,6 +183,7 @@ def _compare(pairs: Sequence[tuple[Row, Row]], corrected: bool) -> list[Comparis
             pairs=len(gaps[i]),
             final=Number.mean(gaps[i]),
             average=Number.mean(_gaps(*pair, "A")),
+            omega=_omega_gap(*pair),
             run_p=run_p[i],
             corrected=corrected and len(pairs) > 1,
             subset_p=subset_p[i],

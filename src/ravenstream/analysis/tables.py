@@ -122,6 +122,7 @@ def comparison_table(family: Family, number: int) -> Table:
     columns = [
         METHOD,
         Column("pairs", "Pairs", "d"),
+        Column("omega_difference", "ΔΩ", "+z.3f"),
         Column("A_difference", "ΔA", "+z.3f"),
         DIFFERENCE,
         Column("p_runs", "p, runs", "p"),
@@ -145,7 +146,7 @@ def comparison_table(family: Family, number: int) -> Table:
 def _comparison_cells(c: Comparison) -> list[Cell]:
     below = ABSENT if c.subset_p is None else "yes" if c.subset_p < PAPER_LEVEL else "no"
     tests: list[Cell] = [Number(c.run_p), c.verdict, Number(c.subset_p), below]
-    return [c.row.label, Number(c.pairs), c.average, c.final, *tests]
+    return [c.row.label, Number(c.pairs), c.omega, c.average, c.final, *tests]
 
 
 def runs_table(study: Study) -> Table:
