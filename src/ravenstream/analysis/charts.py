@@ -77,7 +77,8 @@ def _accuracy_axis(axes: "Axes", label: str) -> None:
     axes.set(ylim=(0, 1.02), ylabel=label)
     axes.axhline(CHANCE, color=MUTED, linewidth=0.8, linestyle=":")
     place = axes.get_yaxis_transform()
-    axes.text(0.99, CHANCE - 0.012, "chance", transform=place, color=MUTED, ha="right", va="top")
+    # Outside the axes, as a learner that forgets runs along this line.
+    axes.text(1.005, CHANCE, "chance", transform=place, color=MUTED, va="center")
 
 
 def _draw_curves(study: Study, figure: "Figure") -> None:
@@ -126,7 +127,7 @@ def _draw_anytime(study: Study, rows: Sequence[Row], figure: "Figure") -> None:
 
 def _draw_counts(rows: Sequence[Row], figure: "Figure") -> None:
     runs = [run for row in rows for run in row.runs.values()]
-    highest = max(int(np.quantile(run.replays["count"], 0.998)) for run in runs)
+    highest = max(int(np.quantile(run.replays["count"], 0.99)) for run in runs)
     width = highest // _MOST_BINS + 1
     bins, tasks = highest // width + 1, runs[0].tasks
     edges = np.arange(bins + 1) * width - 0.5
