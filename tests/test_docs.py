@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 from importlib import import_module
 from pathlib import Path
@@ -38,3 +39,11 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_published_tables_are_those_of_the_kept_runs():
+    tables = runpy.run_path(str(ROOT / "results" / "tables.py"))
+    page = tables["PAGE"].read_text("utf-8")
+    emptied = re.sub(r"(-->\n)(\|.*\n)+", r"\1", page)
+    assert emptied != page
+    assert tables["rebuilt"](emptied) == page
