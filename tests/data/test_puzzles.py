@@ -121,7 +121,7 @@ def flip(content):
     [
         (
             "store.json",
-            lambda text: json.dumps({**json.loads(text), "format": 2}).encode(),
+            lambda text: json.dumps({**json.loads(text), "format": 9}).encode(),
             "Upgrade",
         ),
         ("store.json", lambda text: text[:20], "damaged"),

@@ -12,11 +12,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from rich.filesize import decimal
+
 from ravenstream.data.drawn import drawn_record
 from ravenstream.data.exporting import write_raven_files, write_symbol_file
 from ravenstream.data.folders import short_hash, write_folder
 from ravenstream.data.puzzles import Puzzles
-from ravenstream.data.store import FORMAT, Writer, is_store, open_store, write_store
+from ravenstream.data.store import FORMAT, Facts, Writer, is_store, open_store, write_store
 from ravenstream.data.workers import in_order
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.files import cache_folder
@@ -62,11 +64,11 @@ class _Order:
 
     def write(self, form: str, progress: Progress, workers: int | None, folder: Path) -> None:
         if shutil.disk_usage(folder).free < (need := self.total * _LEAST_BYTES_EACH[form]):
-            cause = f"No room for {self.total:,} puzzles, which need over {need / 1e9:.1f} GB"
+            cause = f"No room for {self.total:,} puzzles, which need over {decimal(need)}"
             raise OSError(errno.ENOSPC, cause, str(folder.parent))
 
         def fill(writer: Writer) -> None:
-            writer.facts.answers = self.answers
+            writer.facts = Facts(self.answers, column_rules=False)
             for record in self._make(drawn_record, progress, workers):
                 writer.add(record)
 

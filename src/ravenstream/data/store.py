@@ -1,43 +1,29 @@
-"""The on-disk form of a data set. docs/data.md describes the format."""
+"""The on-disk form of a data set. docs/generator.md describes the format."""
 
 import hashlib
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import zstandard
+from natsort import natsorted
 from numpy.typing import NDArray
 
+from ravenstream.data.index import ROW, ROW_WITH_MESH, from_format_1, without_unused_mesh
 from ravenstream.data.packing import pack, unpack
 from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.errors import InputError
 from ravenstream.files import replacing, write_whole
 from ravenstream.raven.rules import NO_RULE
-from ravenstream.raven.symbols import ENTITIES_SHAPE, RULES_SHAPE, Codes, Grey, Symbols
-from ravenstream.raven.tasks import TASK_NAMES, TASKS
+from ravenstream.raven.symbols import ENTITIES_SHAPE, Codes, Grey, Symbols
+from ravenstream.raven.tasks import TASK_NAMES, TASKS, Task
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, INDEX, DATA, NAMES = "store.json", "index.npy", "puzzles.bin", "names.json"
-ROW = np.dtype(
-    [
-        ("offset", "<i8"),
-        ("size", "<i4"),
-        ("digest", "V16"),
-        ("task", "<i4"),
-        ("split", "i1"),
-        ("target", "i1"),
-        ("number", "<i8"),
-        ("rules", "i1", RULES_SHAPE),
-        ("uniform", "i1", (2,)),
-        ("figure", "i1"),
-        ("entities_offset", "<i8"),
-    ]
-)
-_ENTITIES_BYTES = int(np.prod(ENTITIES_SHAPE))
 
 Rows = NDArray[np.int64]
 
@@ -70,7 +56,8 @@ class Facts:
     """What is true of a data set as a whole."""
 
     answers: str | None = None
-    column_rules: bool = False
+    column_rules: bool = True
+    """Whether rules may run along columns. Only data known to have none lets rows be swapped."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -81,6 +68,7 @@ class Store:
     source: Path | bytes = field(repr=False)
     index: NDArray[np.void] = field(repr=False)
     task_names: tuple[str, ...]
+    layouts: tuple[Task, ...] = field(repr=False)
     facts: Facts
 
     def _read(self, offsets: Rows, sizes: Iterable[int]) -> Iterator[bytes]:
@@ -107,14 +95,14 @@ class Store:
 
     def symbols(self, rows: Rows) -> Iterator[Symbols | None]:
         index = self.index[rows]
-        sizes = np.where(index["figure"] < 0, 0, _ENTITIES_BYTES).tolist()
+        sizes = np.where(index["layout"] < 0, 0, np.prod(ENTITIES_SHAPE)).tolist()
         for row, raw in zip(index, self._read(index["entities_offset"], sizes), strict=True):
             if not raw:
                 yield None
                 continue
             entities = np.frombuffer(raw, np.int8).reshape(ENTITIES_SHAPE)
-            task = TASKS[TASK_NAMES[row["figure"]]]
-            symbols = Symbols(task, entities, row["rules"], row["uniform"])
+            task = self.layouts[row["layout"]]
+            symbols = Symbols(task, entities, row["rules"][:2], row["uniform"][:2])
             if not symbols.is_in_grammar():
                 raise _damaged(self.source, f"{DATA} holds impossible symbols")
             yield symbols
@@ -135,8 +123,11 @@ class Writer:
     def __init__(self, file: BinaryIO) -> None:
         self.facts = Facts()
         self.names: list[str | None] = []
+        self.task_order: Sequence[str] = TASK_NAMES
+        """These tasks come first. A copy of a store sets it, and so keeps its fingerprint."""
         self._file = file
-        self._index = np.zeros(1024, ROW)
+        self._index = np.zeros(1024, ROW_WITH_MESH)
+        self._layouts: dict[Task, int] = {}
         self._tasks: dict[str, int] = {}
 
     def __len__(self) -> int:
@@ -154,36 +145,45 @@ class Writer:
             record.split,
             record.target,
             record.number,
-            NO_RULE if record.rules is None else record.rules,
+            NO_RULE,
             -1,
             -1,
             0,
         )
         self._file.write(record.frame)
         self.names.append(record.name)
+        if record.rules is not None:
+            self._index[row]["rules"][: len(record.rules)] = record.rules
         if record.symbols:
             self.describe(row, record.symbols)
         return row
 
     def describe(self, row: int, symbols: Symbols) -> None:
         entry = self._index[row]
-        entry["rules"], entry["uniform"] = symbols.rules, symbols.uniform
-        entry["figure"] = TASK_NAMES.index(symbols.task.name)
+        entry["rules"][: len(symbols.rules)] = symbols.rules
+        entry["uniform"][: len(symbols.uniform)] = symbols.uniform
+        entry["layout"] = self._layouts.setdefault(symbols.task, len(self._layouts))
         entry["entities_offset"] = self._file.tell()
         self._file.write(symbols.entities.tobytes())
 
-    def finish(self, *, sort: bool = False) -> tuple[NDArray[np.void], tuple[str, ...]]:
-        """The index and the task names, RAVEN's first. `sort` is by task, number and file name."""
-        names = [name for name in TASK_NAMES if name in self._tasks]
-        names += sorted(self._tasks.keys() - set(names))
+    def finish(
+        self, *, sort: bool = False
+    ) -> tuple[NDArray[np.void], tuple[str, ...], tuple[Task, ...]]:
+        """The index, the task names and the layouts. `sort` is by task, number and file name.
+
+        RAVEN's tasks come first, then the others in natural order: task2 before task10.
+        """
+        names = [name for name in self.task_order if name in self._tasks]
+        # Sorting twice settles names that natural order ties, such as task1 and task01.
+        names += natsorted(sorted(self._tasks.keys() - set(names)))
         places = {name: place for place, name in enumerate(names)}
-        index = self._index[: len(self)].copy()
+        index = without_unused_mesh(self._index[: len(self)])
         index["task"] = np.array([places[name] for name in self._tasks], int)[index["task"]]
         if sort:
             order = np.array(sorted(range(len(self)), key=lambda row: self.names[row] or ""), int)
             order = order[np.lexsort((index["number"][order], index["task"][order]))]
             index, self.names = index[order], [self.names[row] for row in order]
-        return index, tuple(names)
+        return index, tuple(names), tuple(self._layouts)
 
 
 def write_store(folder: Path, fill: Callable[[Writer], None], *, sort: bool = False) -> None:
@@ -192,7 +192,7 @@ def write_store(folder: Path, fill: Callable[[Writer], None], *, sort: bool = Fa
         writer = Writer(file)
         fill(writer)
         size = file.tell()
-    index, task_names = writer.finish(sort=sort)
+    index, task_names, layouts = writer.finish(sort=sort)
     with replacing(folder / INDEX) as file:
         np.save(file, index)
     write_whole(folder / NAMES, json.dumps(writer.names))
@@ -202,6 +202,7 @@ def write_store(folder: Path, fill: Callable[[Writer], None], *, sort: bool = Fa
         "bytes": size,
         "index_sha256": hashlib.sha256(index.data).hexdigest(),
         "tasks": task_names,
+        "layouts": [{"name": layout.name} for layout in layouts],
         **vars(writer.facts),
     }
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
@@ -214,18 +215,23 @@ def is_store(folder: Path) -> bool:
 def open_store(folder: Path) -> Store:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
+        if manifest["format"] not in (1, FORMAT):
             raise InputError(
                 f"{folder} is a store of format {manifest['format']}, and this version reads "
-                f"format {FORMAT}. Upgrade ravenstream."
+                f"formats 1 and {FORMAT}. Upgrade ravenstream."
             )
         index = np.array(np.load(folder / INDEX, mmap_mode="r"))
-        if index.dtype != ROW or hashlib.sha256(index.data).hexdigest() != manifest["index_sha256"]:
+        if hashlib.sha256(index.data).hexdigest() != manifest["index_sha256"]:
             raise ValueError(f"{INDEX} fails its checksum")
         if (size := (folder / DATA).stat().st_size) != manifest["bytes"]:
             raise ValueError(f"{DATA} has {size:,} bytes of {manifest['bytes']:,}")
+        if manifest["format"] == 1:
+            index, manifest = from_format_1(index, manifest)
+        if index.dtype not in (ROW, ROW_WITH_MESH):
+            raise ValueError(f"{INDEX} has other columns")
         facts = Facts(manifest["answers"], manifest["column_rules"], manifest["notes"])
-        return Store(folder.resolve(), index, tuple(manifest["tasks"]), facts)
+        layouts = tuple(TASKS[layout["name"]] for layout in manifest["layouts"])
+        return Store(folder.resolve(), index, tuple(manifest["tasks"]), layouts, facts)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError) as error:
