@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from ravenstream.data import generate
 
@@ -21,3 +24,15 @@ def save():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def encode():
+    """An array or a Pillow image as the bytes of a picture file."""
+
+    def as_bytes(picture, format="PNG", **options):
+        image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+        image.save(file := io.BytesIO(), format, **options)
+        return file.getvalue()
+
+    return as_bytes

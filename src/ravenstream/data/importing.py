@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from ravenstream.data.drawn import drawn_record
 from ravenstream.data.readers import npz, parquet
-from ravenstream.data.readers.sources import MEGABYTE, Entry, Source, close_archives, reading
+from ravenstream.data.readers.sources import (
+    MEGABYTE,
+    Entry,
+    MissingExtra,
+    Source,
+    close_archives,
+    reading,
+)
 from ravenstream.data.readers.symbol_files import read_symbols
 from ravenstream.data.store import Record, Writer
 from ravenstream.data.workers import batched, in_order
@@ -25,7 +32,7 @@ class _Puzzle(NamedTuple):
     record: Record
     folder: str
     answers: str | None = None
-    column_rules: bool = False
+    is_raven: bool = False
     foreign_xml: bool = False
 
 
@@ -45,7 +52,7 @@ def _read_file(entry: Entry) -> _Finding:
     with reading(entry, npz.KIND):
         arrays = npz.Arrays(entry)
         record = npz.read_record(entry, arrays)
-        return _Puzzle(record, entry.folder, arrays.answers, npz.is_pgm(entry, arrays))
+        return _Puzzle(record, entry.folder, arrays.answers, npz.is_raven(entry, arrays))
 
 
 def _read_row(entry: Entry, row: parquet.Row) -> _Finding:
@@ -84,7 +91,7 @@ class Importer:
         self._left_out: list[str] = []
 
     def _on_damage(self, damage: InputError) -> None:
-        if not self.tolerant:
+        if not self.tolerant or isinstance(damage, MissingExtra):
             raise damage
         self.damaged.append(str(damage))
 
@@ -138,7 +145,7 @@ class Importer:
     def fill(self, writer: Writer) -> None:
         descriptions: dict[str, _Description] = {}
         folders: defaultdict[str, set[str]] = defaultdict(set)
-        styles, foreign = set(), []
+        styles, foreign, rowwise = set(), [], bytearray()
         for finding in self._findings():
             if isinstance(finding, InputError):
                 self._on_damage(finding)
@@ -148,19 +155,22 @@ class Importer:
                 writer.add(finding.record)
                 folders[finding.record.task].add(finding.folder or ".")
                 styles.add(finding.answers)
-                writer.facts.column_rules |= finding.column_rules
+                known = finding.record.symbols or finding.record.rules is not None
+                rowwise.append(finding.is_raven or bool(known))
                 foreign += [str(finding.record.name)] * finding.foreign_xml
         # A tar may hold a puzzle's XML anywhere, so the two meet only now.
         for row, name in enumerate(writer.names):
             if name and (description := descriptions.pop(name.rpartition(".")[0], None)):
                 if description.symbols:
                     writer.describe(row, description.symbols)
+                    rowwise[row] = True
                 else:
                     foreign.append(description.name)
         self._left_out += [description.name for description in descriptions.values()]
         if not len(writer) and not self.damaged:
             raise self._nothing_found()
         writer.facts.answers = styles.pop() if len(styles) == 1 else None
+        writer.facts.column_rules = not all(rowwise)
         writer.facts.notes = self._notes(folders, foreign)
 
     def _notes(self, folders: dict[str, set[str]], foreign: list[str]) -> list[str]:

@@ -4,7 +4,10 @@ import hashlib
 import json
 import logging
 import os
+from functools import cache
 from pathlib import Path
+
+import cv2
 
 from ravenstream.data.folders import is_unfinished, short_hash, write_folder
 from ravenstream.data.importing import Importer
@@ -12,7 +15,7 @@ from ravenstream.data.panels import as_target
 from ravenstream.data.puzzles import Puzzles
 from ravenstream.data.readers import npz
 from ravenstream.data.readers.sources import Source, on_disk, reading
-from ravenstream.data.store import DATA, FORMAT, MANIFEST, is_store, open_store, write_store
+from ravenstream.data.store import DATA, MANIFEST, is_store, open_store, write_store
 from ravenstream.errors import InputError
 from ravenstream.files import cache_folder, write_whole
 from ravenstream.progress import Progress, silent
@@ -82,5 +85,13 @@ def _cache_name(source: Source) -> str:
         for entry in wanted:
             with reading(entry, npz.KIND):
                 contents.append((entry.name, hashlib.sha256(entry.read()).hexdigest()))
-        return short_hash(FORMAT, contents)
-    return short_hash(FORMAT, source.stamp)
+        return short_hash(_reading_code(), contents)
+    return short_hash(_reading_code(), source.stamp)
+
+
+@cache
+def _reading_code() -> str:
+    """Changes with the code that reads and draws puzzles, and with the library that resizes."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for part in ("data", "raven") for file in (package / part).rglob("*.py"))
+    return short_hash(cv2.__version__, [file.read_bytes() for file in files])

@@ -19,7 +19,7 @@ from ravenstream.data.store import Record, Rows, Store, Writer, is_store, open_s
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.raven.rules import NO_RULE
 from ravenstream.raven.symbols import Codes, Grey, Symbols, split_of
-from ravenstream.raven.tasks import canonical_task
+from ravenstream.raven.tasks import TASK_NAMES, canonical_task
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -61,16 +61,20 @@ class Puzzles:
         targets: Any,
         tasks: ArrayLike | None = None,
         splits: ArrayLike | None = None,
+        *,
+        column_rules: bool = True,
     ) -> "Puzzles":
         """Pack grey panels (N,16,160,160) or (N,16,80,80) and N targets, in memory.
 
         `tasks` and `splits` are one name for all, or a name or a number for each puzzle.
+        `column_rules=False` says that rules run only along rows, so training may swap rows.
         """
         count = len(panels)
         task_of = _one_each("tasks", "puzzles" if tasks is None else tasks, count)
         split_for = _one_each("splits", NO_SPLIT if splits is None else splits, count)
         target_of = _one_each("targets", targets, count)
         writer = Writer(packed := io.BytesIO())
+        writer.facts.column_rules = column_rules
         for number in range(count):
             try:
                 small = as_panels(panels[number])
@@ -137,8 +141,12 @@ class Puzzles:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of this view's pixels, targets, tasks and splits, in order."""
-        present, tasks = np.unique(self.tasks, return_inverse=True)
-        content = hashlib.sha256(json.dumps([self.task_names[task] for task in present]).encode())
+        # The hash has an order of its own, so it does not depend on how tasks are listed.
+        present = self.task_counts.keys()
+        names = [name for name in TASK_NAMES if name in present] + sorted(present - {*TASK_NAMES})
+        places = {name: place for place, name in enumerate(names)}
+        tasks = np.array([places.get(name, -1) for name in self.task_names], int)[self.tasks]
+        content = hashlib.sha256(json.dumps(names).encode())
         content.update(self._store.index["digest"][self._rows].tobytes())
         for column in (self.targets, tasks, self.splits):
             content.update(column.astype("<i8").tobytes())
@@ -191,7 +199,10 @@ class Puzzles:
         """Write this view as a store. Saving it to the same folder again does nothing."""
 
         def is_done(there: Path) -> bool:
-            return is_store(there) and Puzzles(open_store(there)).fingerprint == self.fingerprint
+            if not is_store(there):
+                return False
+            saved = Puzzles(open_store(there))
+            return (saved.fingerprint, saved.column_rules) == (self.fingerprint, self.column_rules)
 
         write_folder(Path(folder), lambda into: write_store(into, self._copy), is_done=is_done)
 

@@ -21,6 +21,7 @@ from ravenstream.raven.symbols import Grey
 
 KIND = "a NumPy .npz file"
 _BEFORE_HEADER = 12  # Magic, version and length, in which any byte may look like a newline.
+_RAVEN_NAME = re.compile(r"RAVEN_\d+_(?:train|val|test)")
 _PGM_NAME = re.compile(r"PGM_(.+)_(?:train|val|test)_\d+", re.IGNORECASE)
 
 
@@ -85,6 +86,12 @@ def _number_in_name(stem: str) -> int:
 
 def is_pgm(entry: Entry, arrays: Arrays) -> bool:
     return bool(_PGM_NAME.match(entry.stem)) or "relation_structure" in arrays.keys
+
+
+def is_raven(entry: Entry, arrays: Arrays) -> bool:
+    """Whether it is of RAVEN's family, whose rules run only along rows."""
+    marked = "meta_structure" in arrays.keys or bool(_RAVEN_NAME.fullmatch(entry.stem))
+    return marked and not is_pgm(entry, arrays)
 
 
 def read_panels(entry: Entry, arrays: Arrays) -> Grey:

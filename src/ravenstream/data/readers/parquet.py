@@ -9,7 +9,7 @@ from PIL import Image
 
 from ravenstream.data.panels import ACCEPTED_SHAPES, as_panels, as_target
 from ravenstream.data.readers.npz import split_in_name
-from ravenstream.data.readers.sources import Entry
+from ravenstream.data.readers.sources import Entry, MissingExtra
 from ravenstream.data.store import Record
 from ravenstream.errors import InputError
 from ravenstream.raven.annotation import from_xml
@@ -25,14 +25,16 @@ def read_rows(entry: Entry) -> Iterator[Row]:
         import pyarrow
         from pyarrow.parquet import ParquetFile
     except ImportError as error:
-        raise InputError("Parquet needs pyarrow: pip install 'ravenstream[parquet]'.") from error
+        raise MissingExtra("Parquet needs pyarrow: pip install 'ravenstream[parquet]'.") from error
     table = ParquetFile(pyarrow.BufferReader(entry.read()))
     present = table.schema_arrow.names
     if missing := [column for column in _NEEDED if column not in present]:
         raise InputError(f"The table has no column {missing[0]!r}. It needs {', '.join(_NEEDED)}.")
     if not table.metadata.num_rows:
         raise InputError("The table holds no puzzles. Remove it.")
-    columns = [column for column in (*_NEEDED, "metadata") if column in present]
+    columns = [
+        column for column in (*_NEEDED, "metadata", "relation_structure") if column in present
+    ]
     for batch in table.iter_batches(100, columns=columns):
         yield from batch.to_pylist()
 
@@ -52,10 +54,12 @@ def read_record(entry: Entry, row: Row) -> Record:
         )
     return Record.of(
         as_panels([_decode(cell) for cell in context + candidates]),
-        entry.task,
+        "pgm" if "relation_structure" in row else entry.task,
         split_in_name(entry.stem),
         as_target(row["target"]),
         number,
         f"{entry.name} id {number}",
-        from_xml(row["metadata"]) if row.get("metadata") else None,
+        from_xml(row["metadata"])
+        if row.get("metadata") and "relation_structure" not in row
+        else None,
     )

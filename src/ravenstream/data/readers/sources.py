@@ -22,13 +22,17 @@ _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _LITTER = ("._", "__MACOSX", ".DS_Store")
 
 
+class MissingExtra(InputError):
+    """A library is not installed. The file is not at fault, so this is never kept as damage."""
+
+
 @contextmanager
 def reading(place: object, kind: str) -> Iterator[None]:
     """Turn any failure to read a user's file into one message that names it."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise type(error)(f"{place}: {error}") from error
     except MemoryError:
         raise
     # Decoders raise a great many types of error on bad bytes, and document few of them.
