@@ -14,7 +14,7 @@ import psutil
 import torch
 
 import ravenstream as rs
-from ravenstream.learners.lesson import read_batches
+from ravenstream.learners.task_data import read_batches
 from ravenstream.replay import POLICIES
 
 MODEL = "compact-conv"

@@ -15,8 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ravenstream.analysis import metrics, published
+from ravenstream.analysis import metrics
 from ravenstream.analysis.result import Result
+from ravenstream.paper import published
 
 REPEATS = 3
 CEILINGS = dict(zip(published.ORDERS[0], (0.97, 0.84, 0.85, 0.94, 0.7, 0.68, 0.55), strict=True))

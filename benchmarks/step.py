@@ -18,7 +18,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import ravenstream as rs
-from ravenstream.learners.lesson import Lesson, read_batches
+from ravenstream.learners.task_data import TaskData, read_batches
 
 
 def wait(device):
@@ -50,7 +50,7 @@ def warm_stepper(**options):
     learner = rs.make_learner(rs.Config(buffer=256, **options))
     method, puzzles = learner.method, rs.generate(40).take(slice(256))
     device = method.engine.device
-    base = Lesson([puzzles], device, packed=False)
+    base = TaskData([puzzles], device, packed=False)
     method.after_base(base, 1, torch.zeros(len(base), 8, device=device))
     stream = cycle(read_batches(puzzles, 1, device))
     for _ in range(5):

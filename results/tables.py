@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ravenstream.analysis import published
-from ravenstream.analysis.comparisons import families
-from ravenstream.analysis.document import Column, Number, Table
-from ravenstream.analysis.formats import markdown_table
 from ravenstream.analysis.report import find_results
-from ravenstream.analysis.study import Study
-from ravenstream.analysis.tables import METHOD, METRICS, comparison_table
+from ravenstream.analysis.report.comparisons import families
+from ravenstream.analysis.report.document import Column, Number, Table
+from ravenstream.analysis.report.formats import markdown_table
+from ravenstream.analysis.report.tables import METHOD, METRICS, comparison_table
+from ravenstream.analysis.rows import PooledRuns
+from ravenstream.paper import published
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "results.md"
@@ -111,7 +111,7 @@ def replay_counts(study):
 
 @cache
 def kept(folder):
-    return Study(find_results(HERE / folder))
+    return PooledRuns(find_results(HERE / folder))
 
 
 def rebuilt(page):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import ravenstream as rs
-from ravenstream.sweep.studies import configs_of, find_study
+from ravenstream.studies.grids import configs_of, find_study
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ravenstream.analysis.result import Result as Result
+    from ravenstream.config.config import Config as Config
+    from ravenstream.config.toml_files import read_config as read_config
     from ravenstream.data import Puzzles as Puzzles
     from ravenstream.data import generate as generate
     from ravenstream.data import load as load
@@ -12,25 +14,23 @@ if TYPE_CHECKING:
     from ravenstream.engine.recipes import Recipe as Recipe
     from ravenstream.errors import InputError as InputError
     from ravenstream.errors import RunError as RunError
-    from ravenstream.experiment.config import Config as Config
-    from ravenstream.experiment.config_file import read_config as read_config
-    from ravenstream.experiment.online import load_learner as load_learner
-    from ravenstream.experiment.online import make_learner as make_learner
-    from ravenstream.experiment.run import run as run
-    from ravenstream.experiment.trained_model import load_model as load_model
-    from ravenstream.experiment.watcher import Watcher as Watcher
+    from ravenstream.inference.online import load_learner as load_learner
+    from ravenstream.inference.online import make_learner as make_learner
+    from ravenstream.inference.trained_model import load_model as load_model
     from ravenstream.learners.batch import BatchLearner as BatchLearner
     from ravenstream.learners.partial_replay import PartialReplay as PartialReplay
     from ravenstream.learners.stream import StreamLearner as StreamLearner
     from ravenstream.replay.evictions import Eviction as Eviction
     from ravenstream.replay.policies import Policy as Policy
     from ravenstream.replay.records import Records as Records
+    from ravenstream.runs.run import run as run
+    from ravenstream.runs.watcher import Watcher as Watcher
 
 # Imported on first use, so that `--help` and the data tools never wait for PyTorch.
 _HOMES = {
     "Batch": "engine.engine",
     "BatchLearner": "learners.batch",
-    "Config": "experiment.config",
+    "Config": "config.config",
     "Eviction": "replay.evictions",
     "InputError": "errors",
     "PartialReplay": "learners.partial_replay",
@@ -41,14 +41,14 @@ _HOMES = {
     "Result": "analysis.result",
     "RunError": "errors",
     "StreamLearner": "learners.stream",
-    "Watcher": "experiment.watcher",
+    "Watcher": "runs.watcher",
     "generate": "data",
     "load": "data",
-    "load_learner": "experiment.online",
-    "load_model": "experiment.trained_model",
-    "make_learner": "experiment.online",
-    "read_config": "experiment.config_file",
-    "run": "experiment.run",
+    "load_learner": "inference.online",
+    "load_model": "inference.trained_model",
+    "make_learner": "inference.online",
+    "read_config": "config.toml_files",
+    "run": "runs.run",
 }
 __all__ = list(_HOMES)
 

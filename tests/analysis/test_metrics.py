@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from ravenstream.analysis import metrics, published
+from ravenstream.analysis import metrics
+from ravenstream.paper import published
 
 BY_HAND = [[0.8, 0.1, 0.3], [0.6, 0.9, 0.2], [0.5, 0.7, 0.6]]
 

@@ -14,9 +14,9 @@ import pytest
 from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 
-from ravenstream.analysis.contents import compose
 from ravenstream.analysis.report import write_report
-from ravenstream.analysis.study import Study
+from ravenstream.analysis.report.contents import compose
+from ravenstream.analysis.rows import PooledRuns
 from ravenstream.cli.main import main
 
 AWKWARD = ["=1+1", r"$\frac{$", "_<b>a</b>&amp;", "[x](y)|*z*", "50%#~^--", "verdict"]
@@ -48,7 +48,7 @@ def written(runs, path, **options):
 
 def drawn(runs, name):
     figure = Figure()
-    next(part for part in compose(Study(runs)).parts if part.name == name).draw(figure)
+    next(part for part in compose(PooledRuns(runs)).parts if part.name == name).draw(figure)
     return figure.axes
 
 
@@ -110,7 +110,7 @@ def test_figures_show_the_runs_numbers(make_run):
     assert drawn(runs, "curves")[0].lines[0].get_ydata() == pytest.approx(gamma)
     places, seen = drawn(runs, "anytime")[0].lines[0].get_data()
     assert places == pytest.approx(np.arange(1, 7.5, 0.5))
-    assert seen.mean() == pytest.approx(Study(runs).rows[0].values("AAA").mean())
+    assert seen.mean() == pytest.approx(PooledRuns(runs).rows[0].values("AAA").mean())
     average = np.reshape([run.metrics["A"] for run in runs], (2, 2)).mean(axis=1)
     assert list(drawn(runs, "replay-size")[0].lines[0].get_ydata()) == pytest.approx(average)
     for histogram in drawn(runs, "replays"):
@@ -126,8 +126,8 @@ def test_a_page_from_the_least_a_run_can_hold(make_run, tmp_path):
 
 def test_live_figures_are_shown_where_weights_are_averaged(make_run):
     run = make_run(["a", "b"])
-    assert not any("Live" in c.title for c in compose(Study([run])).main_table.columns)
-    table = compose(Study([replace(run, live_accuracy=[[0.9, 0], [0.4, 1]])])).main_table
+    assert not any("Live" in c.title for c in compose(PooledRuns([run])).main_table.columns)
+    table = compose(PooledRuns([replace(run, live_accuracy=[[0.9, 0], [0.4, 1]])])).main_table
     shown = dict(zip((c.title for c in table.columns), table.texts()[0], strict=True))
     assert (shown["Live BWT"], shown["Live FA"]) == ("−0.500", "0.700")
 
@@ -171,7 +171,7 @@ def test_bad_input_loses_nothing(make_run, tmp_path, monkeypatch, capsys, argume
 def test_heavy_libraries_load_only_when_needed(make_run, tmp_path):
     make_run().save(tmp_path)
     script = (
-        "import sys, ravenstream.cli.report as report, ravenstream.analysis.published\n"
+        "import sys, ravenstream.cli.report as report, ravenstream.paper.published\n"
         "assert 'numpy' not in sys.modules\n"
         "report.main(sys.argv[1:])\n"
         "assert not {'torch', 'scipy', 'cv2'} & set(sys.modules)"

@@ -9,10 +9,10 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW, ttest_ind
 
 from ravenstream.analysis import significance
-from ravenstream.analysis.comparisons import best_strengths, families
-from ravenstream.analysis.published import ORDERS, TABLE_2
-from ravenstream.analysis.study import Study
+from ravenstream.analysis.report.comparisons import best_strengths, families
+from ravenstream.analysis.rows import PooledRuns
 from ravenstream.errors import InputError
+from ravenstream.paper.published import ORDERS, TABLE_2
 
 
 def finals(runs):
@@ -20,7 +20,7 @@ def finals(runs):
 
 
 def only_comparison(runs):
-    (family,) = families(Study(runs))
+    (family,) = families(PooledRuns(runs))
     (comparison,) = family.comparisons
     return comparison
 
@@ -60,7 +60,7 @@ def test_the_papers_comparisons_from_end_to_end(make_run):
         for policy, figures in TABLE_2.items()
         for balanced in (False, True)
     }
-    found = families(Study(run for row in runs.values() for run in row))
+    found = families(PooledRuns(run for row in runs.values() for run in row))
     assert [len(family.comparisons) for family in found] == [6, 6, 6, 6, 7]
 
     def subsets(key):
@@ -119,7 +119,9 @@ def test_too_little_data_gives_no_verdict_and_says_why(make_run):
 
 
 def test_the_baseline_is_fixed_unless_named(make_run):
-    study = Study([make_run(learner="fine-tune-stream"), make_run(skill=0.1), make_run(buffer=9)])
+    study = PooledRuns(
+        [make_run(learner="fine-tune-stream"), make_run(skill=0.1), make_run(buffer=9)]
+    )
     assert [f.title for f in families(study)] == ["Against partial-replay, min-replays"]
     assert [f.title for f in families(study, "fine-tune-stream")] == ["Against fine-tune-stream"]
     with pytest.raises(InputError, match="Did you mean 'fine-tune-stream'"):
@@ -133,7 +135,7 @@ def test_a_strength_is_chosen_only_on_validation(make_run, split):
         for learner, best in (("distillation", 1), ("ewc", 10))
         for strength in (1.0, 10.0, 100.0)
     ]
-    distillation, ewc = best_strengths(Study(runs))
+    distillation, ewc = best_strengths(PooledRuns(runs))
     assert distillation.startswith("distillation: λ = 1 ")
     assert ewc.startswith("ewc: λ = 10 ")
     assert ("chosen" in ewc) == (split == "val")

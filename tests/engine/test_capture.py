@@ -8,8 +8,8 @@ from torch.utils._pytree import tree_map
 import ravenstream as rs
 from ravenstream.engine import graphs
 from ravenstream.learners.learner import flat
-from ravenstream.learners.lesson import read_batches
-from ravenstream.replay import EVICTIONS, POLICIES, shelf
+from ravenstream.learners.task_data import read_batches
+from ravenstream.replay import EVICTIONS, POLICIES, storage
 
 STREAM_CASES = [
     {"model": "compact"},
@@ -81,7 +81,7 @@ def test_capture_leaves_no_trace(tiny, options, monkeypatch):
 @needs_cuda
 def test_a_gpu_too_small_for_the_data_runs_from_host_memory(tiny, monkeypatch):
     roomy = trained_on_gpu(tiny, {})
-    monkeypatch.setattr(shelf, "_free_bytes", lambda place: 0 if place.type == "cuda" else 10**10)
-    assert not shelf.make_shelf(8, torch.device("cuda"), packed=False).on_device
+    monkeypatch.setattr(storage, "_free_bytes", lambda place: 0 if place.type == "cuda" else 10**10)
+    assert not storage.make_storage(8, torch.device("cuda"), packed=False).on_device
     small = trained_on_gpu(tiny, {})
     torch.testing.assert_close(flat(small.weights), flat(roomy.weights), atol=1e-4, rtol=0)

@@ -12,7 +12,7 @@ from ravenstream.engine.engine import Batch, Engine
 from ravenstream.engine.muon import Muon
 from ravenstream.engine.recipes import COMPACT, COMPACT_CONV, PAPER
 from ravenstream.learners.learner import flat
-from ravenstream.learners.lesson import read_batches
+from ravenstream.learners.task_data import read_batches
 from ravenstream.models import MODELS
 
 

@@ -12,7 +12,7 @@ from ravenstream.engine.engine import Batch, Engine
 from ravenstream.engine.recipes import PAPER
 from ravenstream.learners import LEARNERS
 from ravenstream.learners.learner import Options
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 from ravenstream.models import MODELS
 
 
@@ -27,7 +27,7 @@ def build(parts):
 
 def lesson(count, target=7):
     panels = np.full((count, 16, 80, 80), 255, np.uint8)
-    return Lesson([rs.Puzzles.from_arrays(panels, [target] * count)], torch.device("cpu"), False)
+    return TaskData([rs.Puzzles.from_arrays(panels, [target] * count)], torch.device("cpu"), False)
 
 
 def marked(right=(0, 0), wrong=(0, 0)):

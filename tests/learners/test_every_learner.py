@@ -8,11 +8,11 @@ import torch
 
 import ravenstream as rs
 from ravenstream.engine.engine import Engine
-from ravenstream.experiment import run as running
-from ravenstream.experiment.assembly import learner_class
-from ravenstream.experiment.state_file import read_state
 from ravenstream.learners import LEARNERS
 from ravenstream.replay import EVICTIONS, POLICIES
+from ravenstream.runs import run as running
+from ravenstream.runs.assembly import learner_class
+from ravenstream.runs.state_file import read_state
 
 CASES = [
     *({"learner": name} for name in LEARNERS.built_in),

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import ravenstream as rs
-from ravenstream.learners.lesson import read_batches
+from ravenstream.learners.task_data import read_batches
 from ravenstream.models import MODELS, layers
 
 PARAMETERS = {

@@ -3,7 +3,7 @@ import torch
 from scipy.stats import chisquare
 
 from ravenstream.engine.engine import Batch
-from ravenstream.replay import EVICTIONS, POLICIES, buffer, shelf
+from ravenstream.replay import EVICTIONS, POLICIES, buffer, storage
 
 
 def make(eviction="reservoir", policy="random", seed=0, **options):
@@ -98,7 +98,7 @@ def test_a_full_buffer_holds_flat_memory():
 
 
 def test_what_does_not_fit_is_packed(monkeypatch):
-    monkeypatch.setattr(shelf, "_free_bytes", lambda place: 10**6)
+    monkeypatch.setattr(storage, "_free_bytes", lambda place: 10**6)
     cpu = torch.device("cpu")
-    assert isinstance(shelf.make_shelf(2, cpu, packed=False), shelf.RawShelf)
-    assert isinstance(shelf.make_shelf(20, cpu, packed=False), shelf.PackedShelf)
+    assert isinstance(storage.make_storage(2, cpu, packed=False), storage.RawStorage)
+    assert isinstance(storage.make_storage(20, cpu, packed=False), storage.PackedStorage)

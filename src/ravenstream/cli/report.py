@@ -11,7 +11,7 @@ from ravenstream.cli.terminal import parse, say, stdout
 from ravenstream.errors import InputError
 
 if TYPE_CHECKING:
-    from ravenstream.analysis.document import Document
+    from ravenstream.analysis.report.document import Document
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def main(arguments: Sequence[str]) -> None:
 
 def show(document: "Document") -> None:
     """The main table and the findings on stdout; what was left out on stderr."""
-    from ravenstream.analysis.document import printable
-    from ravenstream.analysis.formats import text_table
+    from ravenstream.analysis.report.formats import text_table
+    from ravenstream.text import printable
 
     table = document.main_table
     for block in ([document.subtitle], text_table(table), table.notes, document.findings):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import tyro
 
 from ravenstream.cli.terminal import parse, progress_bar, say
-from ravenstream.experiment.config import OPTIONS, Config, flag
+from ravenstream.config.config import OPTIONS, Config, flag
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "run", arguments)
     config = options.config
     if options.file:
-        from ravenstream.experiment.config_file import read_config
+        from ravenstream.config.toml_files import read_config
 
         config = replace(read_config(options.file), **typed_options(config, arguments))
 
     from ravenstream.cli.run_display import LiveRun, announce, print_result
-    from ravenstream.experiment.plan import make_plan
-    from ravenstream.experiment.run import carry_out
+    from ravenstream.runs.plan import make_plan
+    from ravenstream.runs.run import carry_out
 
     with progress_bar() as progress:
         plan = make_plan(config, progress=progress)

@@ -9,12 +9,12 @@ from rich.table import Table
 from ravenstream.analysis.metrics import summarise
 from ravenstream.analysis.result import Result
 from ravenstream.cli.terminal import say, stdout
-from ravenstream.experiment.estimate import Pace, caveat, in_words
-from ravenstream.experiment.folder import REPORT, RunFolder
-from ravenstream.experiment.plan import Plan
-from ravenstream.experiment.watcher import Watcher
 from ravenstream.progress import Progress
 from ravenstream.raven.tasks import TASKS
+from ravenstream.runs.estimate import Pace, caveat, in_words
+from ravenstream.runs.folder import REPORT, RunFolder
+from ravenstream.runs.plan import Plan
+from ravenstream.runs.watcher import Watcher
 
 _METRICS = {"omega": "Ω", "worst_case": "worst case"}
 

@@ -11,12 +11,12 @@ import tyro
 
 from ravenstream.cli.run import typed_options
 from ravenstream.cli.terminal import parse, progress_bar, say
+from ravenstream.config.config import Config
 from ravenstream.errors import InputError, RunError
-from ravenstream.experiment.config import Config
 from ravenstream.progress import Progress
 
 if TYPE_CHECKING:
-    from ravenstream.sweep.schedule import Sweep
+    from ravenstream.studies.schedule import Sweep
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ def _orders(words: Sequence[str]) -> list[str]:
 
 
 def _announce(sweep: "Sweep") -> None:
-    from ravenstream.experiment.estimate import caveat, in_words
-    from ravenstream.experiment.folder import RunFolder
+    from ravenstream.runs.estimate import caveat, in_words
+    from ravenstream.runs.folder import RunFolder
 
     for plan in sweep.plans:
         say(f"{RunFolder(Path(str(plan.config.out))).status:<7}{plan.name}")
@@ -85,7 +85,7 @@ def _follow(sweep: "Sweep", progress: Progress) -> dict[str, str]:
 def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "sweep", arguments)
 
-    from ravenstream.sweep.studies import configs_of, find_study
+    from ravenstream.studies.grids import configs_of, find_study
 
     flags = typed_options(options.config, arguments)
     study, seeds, orders = find_study(options.study), _seeds(options.seeds), _orders(options.orders)
@@ -101,10 +101,10 @@ def main(arguments: Sequence[str]) -> None:
     from ravenstream.analysis.result import Result
     from ravenstream.cli.report import show
     from ravenstream.engine.backend import choose_device
-    from ravenstream.sweep.jobs import Pool
-    from ravenstream.sweep.local_pool import LocalPool
-    from ravenstream.sweep.ray_pool import RayPool
-    from ravenstream.sweep.schedule import Sweep
+    from ravenstream.studies.jobs import Pool
+    from ravenstream.studies.local_pool import LocalPool
+    from ravenstream.studies.ray_pool import RayPool
+    from ravenstream.studies.schedule import Sweep
 
     out, sizes = Path(first.out), (first.threads or 1, options.workers, options.runs_per_gpu)
     pool: Pool = (

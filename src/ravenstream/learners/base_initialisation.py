@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ravenstream.engine.engine import Batch
 from ravenstream.learners.batch import BatchLearner
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 
 
 class BaseInitialisation(BatchLearner):
@@ -13,7 +13,7 @@ class BaseInitialisation(BatchLearner):
 
     capturable = True
 
-    def before_task(self, lesson: Lesson) -> None:
+    def before_task(self, lesson: TaskData) -> None:
         self.remember("last_logits", torch.zeros(len(lesson), 8, device=self.engine.device))
 
     def loss(self, scores: Tensor, batch: Batch, rows: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 from ravenstream.engine.engine import Batch
 from ravenstream.engine.graphs import is_capturable
 from ravenstream.learners.learner import Learner
-from ravenstream.learners.lesson import BATCH_SIZE, Lesson
+from ravenstream.learners.task_data import BATCH_SIZE, TaskData
 from ravenstream.seeds import derive_seed
 
 
@@ -22,18 +22,18 @@ class BatchLearner(Learner):
     cumulative = False
     """Whether a lesson holds all tasks so far."""
 
-    def before_task(self, lesson: Lesson) -> None:
+    def before_task(self, lesson: TaskData) -> None:
         pass
 
     def loss(self, scores: Tensor, batch: Batch, rows: Tensor) -> Tensor:
         """`rows` are the batch's places in the lesson."""
         return self.engine.loss(scores, batch.targets).mean()
 
-    def is_done(self, epochs: int, validation: Lesson | None) -> bool:
+    def is_done(self, epochs: int, validation: TaskData | None) -> bool:
         """Asked after each epoch, with the number finished."""
         return False
 
-    def after_task(self, lesson: Lesson) -> None:
+    def after_task(self, lesson: TaskData) -> None:
         pass
 
     @property
@@ -44,7 +44,7 @@ class BatchLearner(Learner):
         return self.most_epochs * math.ceil(puzzles / BATCH_SIZE)
 
     def learn_task(
-        self, task: int, lesson: Lesson, validation: Lesson | None = None, start: int = 0
+        self, task: int, lesson: TaskData, validation: TaskData | None = None, start: int = 0
     ) -> Iterator[None]:
         """Yields after each step. Given the state of that moment, it can `start` from there."""
 
@@ -55,7 +55,7 @@ class BatchLearner(Learner):
         if not start:
             self.before_task(lesson)
         run = self.engine.repeatable(step)
-        form = () if is_capturable(self) and lesson.shelf.on_device else None
+        form = () if is_capturable(self) and lesson.storage.on_device else None
         per_epoch = math.ceil(len(lesson) / BATCH_SIZE)
         # An epoch whose last step is done, but not its validation, is still the current one.
         for epoch in range(max(start - 1, 0) // per_epoch, self.most_epochs):

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from ravenstream.engine.engine import Batch
 from ravenstream.learners.batch import BatchLearner
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 
 TEMPERATURE = 2
 
@@ -17,7 +17,7 @@ class Distillation(BatchLearner):
     uses = (*BatchLearner.uses, "strength")
     default_strength = 1.0
 
-    def before_task(self, lesson: Lesson) -> None:
+    def before_task(self, lesson: TaskData) -> None:
         # The teacher is frozen, so it is asked once a task, not once an epoch.
         self.remember("teacher", (lesson.scores(self.engine) / TEMPERATURE).softmax(1))
 

@@ -7,7 +7,7 @@ from ravenstream.engine.engine import Batch
 from ravenstream.engine.losses import cross_entropy
 from ravenstream.learners.batch import BatchLearner
 from ravenstream.learners.learner import flat
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 
 
 def _against_own_answers(scores: Tensor) -> Tensor:
@@ -25,11 +25,11 @@ class ElasticWeightConsolidation(BatchLearner):
     uses = (*BatchLearner.uses, "strength")
     default_strength = 10.0
 
-    def after_base(self, base: Lesson, epochs: int, last_logits: Tensor) -> None:
+    def after_base(self, base: TaskData, epochs: int, last_logits: Tensor) -> None:
         self.remember("fisher", torch.zeros_like(flat(self.engine.weights)))
         self.after_task(base)
 
-    def after_task(self, lesson: Lesson) -> None:
+    def after_task(self, lesson: TaskData) -> None:
         for batch in lesson.batches():
             gradient = flat(self.engine.gradients(batch, _against_own_answers))
             self.state["fisher"] += gradient.square()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ravenstream.engine.engine import Engine
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Learner:
         self.state: dict[str, Tensor] = {}
         """Tensors kept here are saved, restored and counted as memory."""
 
-    def after_base(self, base: Lesson, epochs: int, last_logits: Tensor) -> None:
+    def after_base(self, base: TaskData, epochs: int, last_logits: Tensor) -> None:
         """Called once; `last_logits` are from the training passes of the last base epoch."""
 
     def remember(self, name: str, value: Tensor) -> None:

@@ -4,7 +4,7 @@ import torch
 
 from ravenstream.engine.losses import cross_entropy
 from ravenstream.learners.batch import BatchLearner
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 
 _BEST = "best."
 
@@ -19,13 +19,13 @@ class Offline(BatchLearner):
     def most_epochs(self) -> int:
         return 5 * self.options.epochs
 
-    def before_task(self, lesson: Lesson) -> None:
+    def before_task(self, lesson: TaskData) -> None:
         self.engine.restart()
         self.remember("least_loss", torch.tensor(torch.inf))
         self.remember("least_loss_epoch", torch.tensor(0))
         self.remember("best_accuracy", torch.tensor(-1.0))
 
-    def is_done(self, epochs: int, validation: Lesson | None) -> bool:
+    def is_done(self, epochs: int, validation: TaskData | None) -> bool:
         assert validation is not None
         scores = validation.scores(self.engine, averaged=True)
         loss = cross_entropy(scores, validation.targets).mean()
@@ -40,7 +40,7 @@ class Offline(BatchLearner):
         waited = epochs - int(self.state["least_loss_epoch"])
         return epochs >= self.options.epochs and waited >= max(self.options.epochs // 5, 1)
 
-    def after_task(self, lesson: Lesson) -> None:
+    def after_task(self, lesson: TaskData) -> None:
         networks = self.engine.networks
         networks.load_state_dict({name: self.state[_BEST + name] for name in networks.state_dict()})
         self.state.clear()

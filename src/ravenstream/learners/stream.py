@@ -10,7 +10,7 @@ from torch import Tensor
 from ravenstream.engine.engine import Batch, Engine
 from ravenstream.engine.graphs import is_capturable
 from ravenstream.learners.learner import Learner, Options
-from ravenstream.learners.lesson import Lesson
+from ravenstream.learners.task_data import TaskData
 from ravenstream.replay import EVICTIONS, POLICIES
 from ravenstream.replay.buffer import ReplayBuffer
 from ravenstream.replay.evictions import Eviction
@@ -63,7 +63,7 @@ class ReplayLearner(StreamLearner):
     def step(self, new: Batch) -> Tensor:
         """Learn from one puzzle and the buffer; return the new puzzle's (1, 8) scores."""
 
-    def after_base(self, base: Lesson, epochs: int, last_logits: Tensor) -> None:
+    def after_base(self, base: TaskData, epochs: int, last_logits: Tensor) -> None:
         rescored = self.buffer.policy.scoring_pass or self.wants_base_scores
         logits = base.scores(self.engine) if rescored else last_logits
         for puzzle, own in zip(base.batches(1), logits.split(1), strict=True):

@@ -14,7 +14,7 @@ from ravenstream.replay.evictions import Eviction
 from ravenstream.replay.policies import Policy
 from ravenstream.replay.records import Records
 from ravenstream.replay.sampling import draw, draw_balanced
-from ravenstream.replay.shelf import Shelf, make_shelf
+from ravenstream.replay.storage import Storage, make_storage
 
 _FIRST_CAPACITY = 1024
 _CHUNK = 256
@@ -55,7 +55,7 @@ class ReplayBuffer:
         self._slots = torch.arange(capacity, device=self._device)
         self.records = Records.blank(capacity + 1, self._device)
         self.scores = torch.zeros(capacity + 1, device=self._device)
-        self._shelf: Shelf = make_shelf(capacity + 1, self._device, self._packed)
+        self._storage: Storage = make_storage(capacity + 1, self._device, self._packed)
 
     def __len__(self) -> int:
         return self._within_limit(self.arrivals)
@@ -66,7 +66,7 @@ class ReplayBuffer:
 
     def form(self) -> Hashable:
         """All that a step reads from Python here, or None if it cannot be captured."""
-        if self._shelf.on_device and is_capturable(self.policy) and is_capturable(self.eviction):
+        if self._storage.on_device and is_capturable(self.policy) and is_capturable(self.eviction):
             return self.capacity, self._is_full, self._task_count
         return None
 
@@ -74,12 +74,12 @@ class ReplayBuffer:
         """Make room for one more puzzle."""
         self._task_count = max(self._task_count, task + 1)
         if len(self) == self.capacity and not self._is_full:
-            kept, records, scores, shelf = self._slots, self.records, self.scores, self._shelf
+            kept, records, scores, storage = self._slots, self.records, self.scores, self._storage
             self._allocate(self._within_limit(2 * self.capacity))
             self.records.put(kept, records.rows(kept))
             self.scores[kept] = scores[kept]
             for chunk in kept.split(_CHUNK):
-                self._shelf.write(chunk, shelf.read(chunk))
+                self._storage.write(chunk, storage.read(chunk))
 
     def count_arrival(self) -> None:
         self.arrivals += 1
@@ -95,7 +95,7 @@ class ReplayBuffer:
         return draw_balanced(self.policy, scores, tasks, self._task_count, count, self._generator)
 
     def batch(self, slots: Tensor) -> Batch:
-        return Batch(self._shelf.read(slots), self.records.target[slots])
+        return Batch(self._storage.read(slots), self.records.target[slots])
 
     def record_replay(self, slots: Tensor, logits: Tensor) -> None:
         """Note that this step trained on `slots`, and rescore them."""
@@ -122,7 +122,7 @@ class ReplayBuffer:
         slot = self._victim() if self._is_full else self._arrived
         row = (puzzle.targets, task, self._arrived, times_trained, self._step, logits, loss, logits)
         self._write(slot, Records(*row))
-        self._shelf.write(slot, puzzle.panels)
+        self._storage.write(slot, puzzle.panels)
         self._arrived += 1
 
     def add_from_base(self, puzzle: Batch, logits: Tensor, epochs: int) -> None:
@@ -163,12 +163,12 @@ class ReplayBuffer:
 
     def held_bytes(self) -> int:
         columns = sum(column.nbytes for column in (*self.records, self.scores, self._slots))
-        return self._shelf.held_bytes(len(self)) + columns
+        return self._storage.held_bytes(len(self)) + columns
 
     def refill(self, pixels_of: Callable[[Tensor], Tensor]) -> None:
         """Restore the pixels, which `state_dict` leaves out; `pixels_of` is given slots."""
         for chunk in self.filled_slots():
-            self._shelf.write(chunk, pixels_of(chunk))
+            self._storage.write(chunk, pixels_of(chunk))
 
     def filled_slots(self) -> tuple[Tensor, ...]:
         """In chunks that are small enough to hold unpacked."""

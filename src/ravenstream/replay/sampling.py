@@ -52,7 +52,7 @@ def draw_balanced(
     slots = torch.where(held[:, -1:], slots, with_replacement)
 
     present = held[:, 0]
-    luck = torch.rand(task_count, generator=generator, device=device)
-    turns = luck.masked_fill_(~present, 2).argsort()
+    shuffle = torch.rand(task_count, generator=generator, device=device)
+    turns = shuffle.masked_fill_(~present, 2).argsort()
     deal, players = torch.arange(count, device=device), present.sum()
     return slots[turns[deal % players], deal // players]

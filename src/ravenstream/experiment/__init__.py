@@ -1,1 +1,0 @@
-"""Configuration, the stream, one run and its folder, and sweeps."""

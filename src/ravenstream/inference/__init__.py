@@ -1,0 +1,1 @@
+"""A trained model on its own, and a learner for the user's own stream."""

@@ -1,0 +1,1 @@
+"""One run: its plan, the protocol, its folder and the cache of base initialisations."""

@@ -1,0 +1,1 @@
+"""Many runs: grids, and the local and Ray pools that run them."""

@@ -1,0 +1,96 @@
+"""A job with all that it needs, for a worker that shares no disk with us."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ravenstream.analysis.result import RESULTS_FILE
+from ravenstream.catalogue import Sources, pinned
+from ravenstream.config.config import Config
+from ravenstream.data import Puzzles, load
+from ravenstream.data.folders import write_folder
+from ravenstream.data.store import is_store
+from ravenstream.files import cache_folder, write_whole
+from ravenstream.runs.assembly import learner_class
+from ravenstream.runs.base_cache import base_file
+from ravenstream.runs.estimate import Pace
+from ravenstream.runs.folder import RunFolder
+from ravenstream.runs.plan import Plan
+from ravenstream.streams.curriculum import Curriculum
+from ravenstream.studies.jobs import Job
+
+Files = Mapping[str, NDArray[np.uint8]]
+"""Contents by relative path. Ray shares arrays between a node's workers without copying."""
+
+
+def _read_files(folder: Path) -> Files:
+    files = (file for file in folder.rglob("[!.]*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): np.fromfile(file, np.uint8) for file in files}
+
+
+def _write_files(folder: Path, files: Files) -> None:
+    for name in sorted(files, key=lambda name: name == RESULTS_FILE):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / name, files[name].tobytes())
+
+
+def store_files(puzzles: Puzzles) -> Files:
+    with tempfile.TemporaryDirectory() as scratch:
+        puzzles.save(folder := Path(scratch) / "store")
+        return _read_files(folder)
+
+
+@dataclass(frozen=True)
+class RemoteJob:
+    config: Config
+    base_only: bool
+    fingerprint: str
+    sources: Sources
+    base: bytes | None
+
+    @classmethod
+    def of(cls, job: Job) -> "RemoteJob":
+        plan, base = job.plan, base_file(job.plan)
+        known_base = base.read_bytes() if base.exists() else None
+        return cls(plan.config, job.base_only, plan.puzzles.fingerprint, plan.sources, known_base)
+
+    def _unpack(self, store: Files) -> Plan:
+        folder = cache_folder("data") / self.fingerprint
+        write_folder(folder, lambda into: _write_files(into, store), is_done=is_store)
+        puzzles = load(folder)
+        with pinned(self.sources):
+            validated = learner_class(self.config).needs_validation
+        curriculum = Curriculum.of(puzzles, self.config, validated=validated)
+        plan = Plan(self.config, puzzles, curriculum, self.sources)
+        if self.base:
+            write_whole(base_file(plan), self.base)
+        return plan
+
+    def pace(self, store: Files) -> Pace:
+        with pinned(self.sources):
+            return Pace.measure(self._unpack(store))
+
+    def perform(self, store: Files) -> Files:
+        """On the worker. A retry on the same machine resumes from the checkpoint in its cache."""
+        plan = self._unpack(store)
+        folder = cache_folder("sweep") / plan.name
+        Job(replace(plan, config=replace(plan.config, out=str(folder))), self.base_only).perform()
+        files = _read_files(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        return {"base": np.fromfile(base_file(plan), np.uint8)} if self.base_only else files
+
+
+def deliver(job: Job, files: Files) -> None:
+    """Put what a worker sent back where a local job would have left it."""
+    plan = job.plan
+    if job.base_only:
+        write_whole(base_file(plan), files["base"].tobytes())
+        return
+    folder = RunFolder(Path(str(plan.config.out)))
+    with folder.claimed(plan.identity, plan.config):
+        _write_files(folder.path, files)
