@@ -71,6 +71,11 @@ def test_generated_data_passes_the_audit(answers):
         ({"answers": "ravn"}, "Did you mean 'raven'"),
         ({"tasks": ["mine"]}, "Unknown task"),
         ({"tasks": []}, "No task"),
+        ({"benchmark": "a-i-raven/colr"}, "Did you mean 'a-i-raven/color'"),
+        ({"benchmark": "a-i-raven/size", "rules": "arithmetic"}, "chooses its own rules"),
+        ({"rules": {"number": "arithmetic"}}, "center cannot have 'number: arithmetic'"),
+        ({"shift": 11}, "shift has 11"),
+        ({"line_width": 2}, "must be 1, 3"),
         ({"workers": 0}, "--workers is 0"),
     ],
 )
@@ -78,3 +83,48 @@ def test_bad_options_are_refused_and_leave_nothing(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         generate_into(tmp_path / "out", **options)
     assert not list(tmp_path.iterdir())
+
+
+OWN = {
+    "name": "ring",
+    "components": [
+        {"slots": [[0.2, 0.2], [0.2, 0.8], [0.8, 0.8], [0.8, 0.2]], "side": 0.3},
+        {"slots": [[0.5, 0.5]], "side": 0.4, "colors": [2, 6]},
+    ],
+}
+
+
+@pytest.mark.parametrize("form", ["store", "raven", "symbols"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"tasks": "cs,4c", "benchmark": "i-raven-mesh"},
+        {"tasks": "d4", "benchmark": "a-i-raven/position"},
+        {"tasks": [OWN, "lr@2"], "mesh": True, "shift": 3, "margin": [0, 20], "line_width": [1, 3]},
+    ],
+    ids=["mesh", "regime", "own"],
+)
+def test_any_kind_of_puzzle_survives_export_and_import(tmp_path, options, form):
+    if form == "symbols" and "mesh" in options:
+        pytest.skip("the readers do not yet find symbol files of other layouts")
+    generate_into(tmp_path / "out", 10, format=form, **options)
+    made, again = generate(10, **options), load(tmp_path / "out")
+    assert (again.fingerprint, again.notes, again.column_rules) == (made.fingerprint, (), False)
+    for ours, theirs in zip(made.symbols(), again.symbols(), strict=True):
+        assert ours.task == theirs.task
+        assert all(map(np.array_equal, ours[1:], theirs[1:]))
+    assert not any(audit(again).faults.values())
+
+
+def test_a_regime_s_validation_split_has_the_rules_of_training():
+    puzzles = generate(40, tasks="center", benchmark="a-i-raven/color")
+    assert puzzles.rules.shape == (40, 2, 4, 3)
+    assert (puzzles.rules[:, 0, 3, 0] != 0).tolist() == (puzzles.splits == 2).tolist()
+
+
+def test_the_command_takes_rules_and_shows_a_mesh(command, tmp_path):
+    flags = "--per-task 2 --tasks cs --mesh --margin 0 9 --rules type=constant number=arithmetic"
+    assert command("generate", tmp_path / "out", *flags.split())[0] == 0
+    words = command("show", tmp_path / "out", "-o", tmp_path / "puzzle.png")[1]
+    assert "type: constant" in words
+    assert "Mesh. Number: arithmetic" in words

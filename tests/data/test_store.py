@@ -45,6 +45,13 @@ def test_only_generated_data_is_known_to_have_no_column_rules(small):
     assert (small.column_rules, own.column_rules) == (False, True)
 
 
+def test_rows_keep_the_plain_order_of_tasks_on_which_fingerprints_rest(tmp_path, save):
+    for task in ("task2", "task10"):
+        save(tmp_path / task / "a_train.npz")
+    puzzles = load(tmp_path)
+    assert (puzzles.task_names, puzzles.tasks.tolist()) == (("task2", "task10"), [1, 0])
+
+
 def test_users_tasks_follow_raven_s_in_natural_order(small):
     own = Puzzles.from_arrays(small.panels(range(3)), [0] * 3, ["task10", "task2", "ud"])
     assert own.task_names == ("up-down", "task2", "task10")

@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from ravenstream.raven.annotation import from_xml, meta_arrays, to_xml
-from ravenstream.raven.candidates import looks
+from ravenstream.raven.annotation import from_xml, to_xml
+from ravenstream.raven.appearance import looks
 from ravenstream.raven.drawing import draw, extent, sprite
+from ravenstream.raven.meta_arrays import meta_arrays
 from ravenstream.raven.tasks import TASKS, raven_task
 
 

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from ravenstream.raven import sampler
+from ravenstream.raven.allowed import AllowedRules
 from ravenstream.raven.candidates import STYLES
 from ravenstream.raven.checker import context_blind_guesses, fitting_candidates
-from ravenstream.raven.context import Plan
-from ravenstream.raven.dice import Dice
+from ravenstream.raven.context import RuleGroup
 from ravenstream.raven.sampler import sample
+from ravenstream.raven.seeded import SeededRandom
 from ravenstream.raven.symbols import split_of
 from ravenstream.raven.tasks import TASKS
 
@@ -32,9 +33,9 @@ def test_exactly_the_target_fits(answers):
 @pytest.mark.parametrize("answers", STYLES)
 def test_inner_squares_of_sizes_two_and_three_are_never_both_offered(answers):
     rules = ((0, 0, 0), (0, 3, 0), (0, 4, 0), (0, 5, 0))
-    plans = [Plan(TASKS["out-in-grid"].components[1], rules, uniform=False)]
+    groups = [RuleGroup(TASKS["out-in-grid"].components[1], rules, uniform=False)]
     for seed in range(200):
-        panels = STYLES[answers](Dice(str(seed)), plans, ({0: (2, 2, 4, 0)},))
+        panels = STYLES[answers](SeededRandom(str(seed)), groups, ({0: (2, 2, 4, 0)},))
         seen = {
             frozenset(
                 (at, t, 2 if (t, s) == (2, 3) else s, c) for at, (t, s, c, _) in figure.items()
@@ -47,7 +48,9 @@ def test_inner_squares_of_sizes_two_and_three_are_never_both_offered(answers):
 def test_a_matrix_has_one_split_under_every_seed_and_style(monkeypatch):
     # These rules allow so few matrices that repeats are certain.
     rules = ((0, 0, 0), (1, 3, 2), (1, 4, 2), (1, 5, 2))
-    monkeypatch.setattr(sampler, "draw_plan", lambda _, component: Plan(component, rules, False))
+    monkeypatch.setattr(
+        AllowedRules, "draw", lambda _, __, task: [RuleGroup(task.components[0], rules, False)]
+    )
     homes = {}
     for number in range(1000):
         symbols, _ = sample(TASKS["center"], number, list(STYLES)[number % 3], seed=number % 7)

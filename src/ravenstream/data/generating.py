@@ -5,12 +5,12 @@ import operator
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.filesize import decimal
 
@@ -25,11 +25,13 @@ from ravenstream.files import cache_folder
 from ravenstream.progress import Progress, silent
 from ravenstream.raven import sampler
 from ravenstream.raven.candidates import STYLES
+from ravenstream.raven.orders import PuzzleOptions, TaskOrder, as_list, find_layout, read_layout
 from ravenstream.raven.symbols import Symbols
-from ravenstream.raven.tasks import TASK_NAMES, TASKS, raven_task
+from ravenstream.raven.tasks import TASK_NAMES, ravens_first
 
 Made = TypeVar("Made")
 _Finish = Callable[[Symbols, int, int], Made]
+Layouts = str | Sequence[str | os.PathLike[str] | Mapping[str, Any]]
 
 MOST_PER_TASK = 1_000_000
 _CHUNK = 250
@@ -37,30 +39,51 @@ _LEAST_BYTES_EACH = {"store": 5_000, "raven": 30_000, "symbols": 40}
 
 
 @dataclass(frozen=True)
-class _Order:
-    per_task: int
+class Order:
+    """A data set to be made. One that cannot be made is refused here."""
+
+    tasks: tuple[TaskOrder, ...]
     answers: str
     seed: int
-    tasks: tuple[str, ...]
+    is_successor: bool = field(default=False, repr=False)
+    """Whether exported files are as A-I-RAVEN's and I-RAVEN-Mesh's."""
+
+    def __post_init__(self) -> None:
+        if self.answers not in STYLES:
+            raise unknown_name("answer style", self.answers, STYLES)
+        for task in self.tasks:
+            task.check(self.answers)
 
     @classmethod
-    def checked(
-        cls, per_task: int, answers: str, seed: int, tasks: Sequence[str] | None
-    ) -> "_Order":
-        names = [tasks] if isinstance(tasks, str) else TASK_NAMES if tasks is None else tasks
-        wanted = {raven_task(name).name for name in names}
-        if not wanted:
-            raise InputError(f"No task was given. Choose from: {', '.join(TASK_NAMES)}.")
-        if answers not in STYLES:
-            raise unknown_name("answer style", answers, STYLES)
+    def of(
+        cls, per_task: int, answers: str, seed: int, tasks: Layouts | None, options: PuzzleOptions
+    ) -> "Order":
+        """A task for each layout."""
         if not 1 <= per_task <= MOST_PER_TASK:
             raise InputError(f"--per-task is {per_task}. It must be from 1 to {MOST_PER_TASK:,}.")
-        in_usual_order = tuple(name for name in TASK_NAMES if name in wanted)
-        return cls(operator.index(per_task), answers, operator.index(seed), in_usual_order)
+        layouts = {
+            find_layout(read_layout(one)) for one in as_list(TASK_NAMES if tasks is None else tasks)
+        }
+        variants = {variant.layout.name: variant for variant in map(options.variant, layouts)}
+        if not variants:
+            raise InputError(f"No task was given. Choose from: {', '.join(TASK_NAMES)}.")
+        if len(variants) < len(layouts):
+            raise InputError("Two different layouts have the same name. Rename one.")
+        names = ravens_first(variants)
+        orders = (TaskOrder(name, operator.index(per_task), (variants[name],)) for name in names)
+        return cls(
+            tuple(orders), answers, operator.index(seed), bool(options.benchmark or options.mesh)
+        )
 
     @property
     def total(self) -> int:
-        return self.per_task * len(self.tasks)
+        return sum(task.size for task in self.tasks)
+
+    def cached(self, progress: Progress = silent, workers: int | None = None) -> Puzzles:
+        """The puzzles, made once and then found in the cache."""
+        folder = cache_folder("data") / short_hash(FORMAT, sampler.VERSION, self)
+        write_folder(folder, partial(self.write, "store", progress, workers), is_done=is_store)
+        return Puzzles(open_store(folder))
 
     def write(self, form: str, progress: Progress, workers: int | None, folder: Path) -> None:
         if shutil.disk_usage(folder).free < (need := self.total * _LEAST_BYTES_EACH[form]):
@@ -69,19 +92,21 @@ class _Order:
 
         def fill(writer: Writer) -> None:
             writer.facts = Facts(self.answers, column_rules=False)
-            for record in self._make(drawn_record, progress, workers):
-                writer.add(record)
+            names = (task.name for task in self.tasks for _ in range(task.size))
+            for record, name in zip(
+                self._make(drawn_record, progress, workers), names, strict=True
+            ):
+                writer.add(record._replace(task=name))
 
         if form == "store":
             write_store(folder, fill)
         elif form == "raven":
-            deque(
-                self._make(partial(write_raven_files, folder, self.answers), progress, workers), 0
-            )
+            write = partial(write_raven_files, folder, self.answers, self.is_successor)
+            deque(self._make(write, progress, workers), 0)
         else:
             puzzles = self._make(_with_target, progress, workers)
-            for _ in self.tasks:
-                write_symbol_file(folder, self.answers, islice(puzzles, self.per_task))
+            for task in self.tasks:
+                write_symbol_file(folder, self.answers, islice(puzzles, task.size))
             deque(puzzles, 0)
 
     def _make(
@@ -89,18 +114,21 @@ class _Order:
     ) -> Iterator[Made]:
         """`finish(symbols, target, number)` of every puzzle, task by task."""
         jobs = (
-            (task, range(start, min(start + _CHUNK, self.per_task)))
+            (task, range(start, min(start + _CHUNK, task.size)))
             for task in self.tasks
-            for start in range(0, self.per_task, _CHUNK)
+            for start in range(0, task.size, _CHUNK)
         )
         progress("Generating puzzles", done := 0, self.total)
-        for chunk in in_order(partial(self._make_chunk, finish), jobs, workers):
+        for chunk in in_order(partial(_make_chunk, finish, self.answers, self.seed), jobs, workers):
             yield from chunk
             progress("Generating puzzles", done := done + len(chunk), self.total)
 
-    def _make_chunk(self, finish: _Finish[Made], job: tuple[str, range]) -> list[Made]:
-        task, numbers = TASKS[job[0]], job[1]
-        return [finish(*sampler.sample(task, k, self.answers, self.seed), k) for k in numbers]
+
+def _make_chunk(
+    finish: _Finish[Made], answers: str, seed: int, job: tuple[TaskOrder, range]
+) -> list[Made]:
+    task, numbers = job
+    return [finish(*task.sample(number, answers, seed), number) for number in numbers]
 
 
 def _with_target(symbols: Symbols, target: int, number: int) -> tuple[Symbols, int]:
@@ -112,18 +140,19 @@ def generate(
     *,
     answers: str = "impartial",
     seed: int = 0,
-    tasks: Sequence[str] | None = None,
+    tasks: Layouts | None = None,
     progress: Progress = silent,
     workers: int | None = None,
+    **options: Any,
 ) -> Puzzles:
     """`per_task` puzzles of each task, split 6:2:2, made once and then found in the cache.
 
-    Puzzle k of a task depends on `seed` and `answers` alone, whatever the size or the workers.
+    `tasks` are layouts: names, `.toml` files or dictionaries. The `options` are `benchmark`,
+    `rules`, `attributes`, `mesh`, `layout_seed`, `shift`, `margin` and `line_width`, which
+    docs/generator.md explains. Puzzle k of a task is the same whatever the size or the workers.
     """
-    order = _Order.checked(per_task, answers, seed, tasks)
-    folder = cache_folder("data") / short_hash(FORMAT, sampler.VERSION, order)
-    write_folder(folder, partial(order.write, "store", progress, workers), is_done=is_store)
-    return Puzzles(open_store(folder))
+    order = Order.of(per_task, answers, seed, tasks, PuzzleOptions(**options))
+    return order.cached(progress, workers)
 
 
 def generate_into(
@@ -133,12 +162,13 @@ def generate_into(
     format: str = "store",
     answers: str = "impartial",
     seed: int = 0,
-    tasks: Sequence[str] | None = None,
+    tasks: Layouts | None = None,
     progress: Progress = silent,
     workers: int | None = None,
+    **options: Any,
 ) -> int:
     """Write the puzzles of `generate` to a new or empty folder, and return how many there are."""
-    order = _Order.checked(per_task, answers, seed, tasks)
+    order = Order.of(per_task, answers, seed, tasks, PuzzleOptions(**options))
     if format not in _LEAST_BYTES_EACH:
         raise unknown_name("format", format, _LEAST_BYTES_EACH)
     write_folder(Path(folder), partial(order.write, format, progress, workers))

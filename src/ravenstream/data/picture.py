@@ -13,6 +13,7 @@ from ravenstream.data.splits import NO_SPLIT, SPLITS
 from ravenstream.errors import InputError
 from ravenstream.files import replacing
 from ravenstream.raven.drawing import SIDE, draw
+from ravenstream.raven.layouts import MESH_ROW
 from ravenstream.raven.rules import NO_RULE, rule_in_words
 from ravenstream.raven.symbols import Grey
 from ravenstream.raven.tasks import TASKS
@@ -81,12 +82,16 @@ def describe(puzzles: Puzzles, index: int) -> list[str]:
         return [*lines, "Its rules are not recorded."]
     symbols = next(one.symbols())
     task = symbols.task if symbols else TASKS.get(one.task_names[one.tasks[0]])
-    groups = [rules for rules in one.rules[0].tolist() if rules[0][0] != NO_RULE]
-    titles = ["Rules"] if len(groups) == 1 else ["First component", "Second component"]
-    if task and len(task.components) == len(groups) == 2:
+    groups = {
+        row: rules for row, rules in enumerate(one.rules[0].tolist()) if rules[0][0] != NO_RULE
+    }
+    titles = ["First component", "Second component"] if 1 in groups else ["Rules"]
+    if task and task.rows[:2] == [0, 1] and 1 in groups:
         titles = [component.name for component in task.components]
-    for title, rules in zip(titles, groups, strict=False):
-        lines.append(f"{title}. {'; '.join(map(rule_in_words, rules)).capitalize()}.")
+    for row, rules in groups.items():
+        # A mesh's lines have no type, size or color.
+        title, shown = ("Mesh", rules[:1]) if row == MESH_ROW else (titles[row], rules)
+        lines.append(f"{title}. {'; '.join(map(rule_in_words, shown)).capitalize()}.")
     return lines
 
 

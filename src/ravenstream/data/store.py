@@ -3,7 +3,8 @@
 import hashlib
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -18,9 +19,11 @@ from ravenstream.data.packing import pack, unpack
 from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.errors import InputError
 from ravenstream.files import replacing, write_whole
+from ravenstream.raven.layouts import Layout
+from ravenstream.raven.own_layouts import layout_as_json, layout_from_json
 from ravenstream.raven.rules import NO_RULE
-from ravenstream.raven.symbols import ENTITIES_SHAPE, Codes, Grey, Symbols
-from ravenstream.raven.tasks import TASK_NAMES, TASKS, Task
+from ravenstream.raven.symbols import Codes, Grey, Symbols
+from ravenstream.raven.tasks import TASK_NAMES, ravens_first
 
 FORMAT = 2
 MANIFEST, INDEX, DATA, NAMES = "store.json", "index.npy", "puzzles.bin", "names.json"
@@ -68,7 +71,7 @@ class Store:
     source: Path | bytes = field(repr=False)
     index: NDArray[np.void] = field(repr=False)
     task_names: tuple[str, ...]
-    layouts: tuple[Task, ...] = field(repr=False)
+    layouts: tuple[Layout, ...] = field(repr=False)
     facts: Facts
 
     def _read(self, offsets: Rows, sizes: Iterable[int]) -> Iterator[bytes]:
@@ -95,14 +98,16 @@ class Store:
 
     def symbols(self, rows: Rows) -> Iterator[Symbols | None]:
         index = self.index[rows]
-        sizes = np.where(index["layout"] < 0, 0, np.prod(ENTITIES_SHAPE)).tolist()
-        for row, raw in zip(index, self._read(index["entities_offset"], sizes), strict=True):
+        # The last size is for the layout -1, of a puzzle without symbols.
+        sizes = np.array([*(math.prod(layout.entities_shape) for layout in self.layouts), 0])
+        entries = self._read(index["entities_offset"], sizes[index["layout"]].tolist())
+        for row, raw in zip(index, entries, strict=True):
             if not raw:
                 yield None
                 continue
-            entities = np.frombuffer(raw, np.int8).reshape(ENTITIES_SHAPE)
             task = self.layouts[row["layout"]]
-            symbols = Symbols(task, entities, row["rules"][:2], row["uniform"][:2])
+            entities, groups = np.frombuffer(raw, np.int8).reshape(16, -1, 4), task.rule_groups
+            symbols = Symbols(task, entities, row["rules"][:groups], row["uniform"][:groups])
             if not symbols.is_in_grammar():
                 raise _damaged(self.source, f"{DATA} holds impossible symbols")
             yield symbols
@@ -123,11 +128,9 @@ class Writer:
     def __init__(self, file: BinaryIO) -> None:
         self.facts = Facts()
         self.names: list[str | None] = []
-        self.task_order: Sequence[str] = TASK_NAMES
-        """These tasks come first. A copy of a store sets it, and so keeps its fingerprint."""
         self._file = file
         self._index = np.zeros(1024, ROW_WITH_MESH)
-        self._layouts: dict[Task, int] = {}
+        self._layouts: dict[Layout, int] = {}
         self._tasks: dict[str, int] = {}
 
     def __len__(self) -> int:
@@ -168,21 +171,25 @@ class Writer:
 
     def finish(
         self, *, sort: bool = False
-    ) -> tuple[NDArray[np.void], tuple[str, ...], tuple[Task, ...]]:
+    ) -> tuple[NDArray[np.void], tuple[str, ...], tuple[Layout, ...]]:
         """The index, the task names and the layouts. `sort` is by task, number and file name.
 
         RAVEN's tasks come first, then the others in natural order: task2 before task10.
         """
-        names = [name for name in self.task_order if name in self._tasks]
-        # Sorting twice settles names that natural order ties, such as task1 and task01.
-        names += natsorted(sorted(self._tasks.keys() - set(names)))
-        places = {name: place for place, name in enumerate(names)}
+        plain = ravens_first(self._tasks)
         index = without_unused_mesh(self._index[: len(self)])
-        index["task"] = np.array([places[name] for name in self._tasks], int)[index["task"]]
+
+        def places_in(names: list[str]) -> Rows:
+            places = {name: place for place, name in enumerate(names)}
+            return np.array([places[name] for name in self._tasks], int)[index["task"]]
+
         if sort:
+            # Rows go by plain order of names, since a fingerprint depends on their order.
             order = np.array(sorted(range(len(self)), key=lambda row: self.names[row] or ""), int)
-            order = order[np.lexsort((index["number"][order], index["task"][order]))]
+            order = order[np.lexsort((index["number"][order], places_in(plain)[order]))]
             index, self.names = index[order], [self.names[row] for row in order]
+        ravens = len(self._tasks.keys() & TASK_NAMES)
+        index["task"] = places_in(names := plain[:ravens] + natsorted(plain[ravens:]))
         return index, tuple(names), tuple(self._layouts)
 
 
@@ -202,7 +209,7 @@ def write_store(folder: Path, fill: Callable[[Writer], None], *, sort: bool = Fa
         "bytes": size,
         "index_sha256": hashlib.sha256(index.data).hexdigest(),
         "tasks": task_names,
-        "layouts": [{"name": layout.name} for layout in layouts],
+        "layouts": list(map(layout_as_json, layouts)),
         **vars(writer.facts),
     }
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
@@ -230,7 +237,7 @@ def open_store(folder: Path) -> Store:
         if index.dtype not in (ROW, ROW_WITH_MESH):
             raise ValueError(f"{INDEX} has other columns")
         facts = Facts(manifest["answers"], manifest["column_rules"], manifest["notes"])
-        layouts = tuple(TASKS[layout["name"]] for layout in manifest["layouts"])
+        layouts = tuple(map(layout_from_json, manifest["layouts"]))
         return Store(folder.resolve(), index, tuple(manifest["tasks"]), layouts, facts)
     except InputError:
         raise

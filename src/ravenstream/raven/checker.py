@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ravenstream.raven import rules as r
+from ravenstream.raven.layouts import QUARTER_TURN, Component
 from ravenstream.raven.symbols import EMPTY, Codes, Symbols
 
 _Cell = dict[int, list[int]]
 _Row = Sequence[_Cell]
-_PARAMETERS = {r.PROGRESSION: r.STEPS, r.ARITHMETIC: r.SIGNS}
 
 
-def _components(symbols: Symbols) -> Iterator[tuple[list[_Cell], int]]:
-    """Each component's sixteen cells, and its number of slots."""
-    for span in symbols.task.spans:
+def _components(symbols: Symbols) -> Iterator[tuple[int, Component, list[_Cell]]]:
+    """Each component, after its place in the rules and before its sixteen cells."""
+    task = symbols.task
+    for row, component, span in zip(task.rows, task.components, task.spans, strict=True):
         panels = symbols.entities[:, span].tolist()
         cells = [{slot: e for slot, e in enumerate(panel) if e[0] != EMPTY} for panel in panels]
-        yield cells, span.stop - span.start
+        yield row, component, cells
 
 
 def _in_rows(nine: Sequence[Any]) -> list[Sequence[Any]]:
@@ -53,9 +54,18 @@ def _holds(rule: Sequence[int], nine: Sequence[Any], slots: int) -> bool:
 
 
 def _obeys(
-    rule: Sequence[int], layout: Sequence[int], uniform: bool, nine: list[_Cell], slots: int
+    rule: Sequence[int],
+    layout: Sequence[int],
+    uniform: bool,
+    nine: list[_Cell],
+    component: Component,
 ) -> bool:
-    kind, attribute, _ = rule
+    kind, attribute, parameter = rule
+    slots = len(component.slots)
+    if component.is_mesh and attribute >= r.TYPE:
+        return kind == r.CONSTANT  # Its lines are all alike.
+    if component.is_mesh and (kind, attribute) == (r.PROGRESSION, r.POSITION):
+        rule = kind, attribute, QUARTER_TURN if parameter > 0 else -QUARTER_TURN
     if attribute == r.NUMBER:
         return _holds(rule, [len(cell) for cell in nine], slots)
     if attribute in (r.LAYOUT, r.POSITION):
@@ -79,15 +89,15 @@ def _obeys(
 def _readings(rule: Sequence[int]) -> list[Sequence[int]]:
     """The rule, or all that it may be where its parameter is not recorded."""
     kind, attribute, parameter = rule
-    if parameter or kind not in _PARAMETERS:
+    if parameter or kind not in r.PARAMETERS:
         return [rule]
-    return [(kind, attribute, p) for p in _PARAMETERS[kind]]
+    return [(kind, attribute, p) for p in r.PARAMETERS[kind]]
 
 
-def _fits(rules: list[list[int]], uniform: bool, nine: list[_Cell], slots: int) -> bool:
+def _fits(rules: list[list[int]], uniform: bool, nine: list[_Cell], component: Component) -> bool:
     return any(
         all(
-            any(_obeys(rule, layout, uniform, nine, slots) for rule in readings)
+            any(_obeys(rule, layout, uniform, nine, component) for rule in readings)
             for readings in ([layout], *map(_readings, rules[1:]))
         )
         for layout in _readings(rules[0])
@@ -97,12 +107,12 @@ def _fits(rules: list[list[int]], uniform: bool, nine: list[_Cell], slots: int) 
 def fitting_candidates(symbols: Symbols) -> list[int]:
     """The candidates that complete the matrix under every rule. A sound puzzle has just one."""
     fitting = list(range(8))
-    for place, (cells, slots) in enumerate(_components(symbols)):
+    for place, component, cells in _components(symbols):
         rules, uniform = symbols.rules[place].tolist(), symbols.uniform[place] == 1
         fitting = [
             candidate
             for candidate in fitting
-            if _fits(rules, uniform, [*cells[:8], cells[8 + candidate]], slots)
+            if _fits(rules, uniform, [*cells[:8], cells[8 + candidate]], component)
         ]
     return fitting
 
@@ -110,11 +120,11 @@ def fitting_candidates(symbols: Symbols) -> list[int]:
 def with_parameters(symbols: Symbols) -> Codes:
     """The rules, with each unrecorded step or sign filled in where the first two rows settle it."""
     rules = symbols.rules.copy()
-    for place, (cells, slots) in enumerate(_components(symbols)):
+    for place, component, cells in _components(symbols):
         known, nine = rules[place].tolist(), cells[:6] + cells[:3]
         for line, rule in enumerate(known):
             if len(readings := _readings(rule)) > 1:
-                holding = [one for one in readings if _obeys(one, known[0], False, nine, slots)]
+                holding = [one for one in readings if _obeys(one, known[0], False, nine, component)]
                 rules[place, line] = holding[0] if len(holding) == 1 else rule
     return rules
 
@@ -131,7 +141,7 @@ _TRAITS: tuple[Callable[[_Cell], Any], ...] = (
 def context_blind_guesses(symbols: Symbols) -> list[int]:
     """The candidates with the commonest attributes: the best guesses without the matrix."""
     votes = [0] * 8
-    for cells, _ in _components(symbols):
+    for *_, cells in _components(symbols):
         for trait in _TRAITS:
             values = [trait(cell) for cell in cells[8:]]
             counts = Counter(values)

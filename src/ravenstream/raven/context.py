@@ -1,26 +1,24 @@
-"""Drawing one component's rules, and nine panels that follow them."""
+"""Drawing nine panels of one component that follow its rules."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from ravenstream.raven.dice import Dice
+from ravenstream.raven.layouts import LINE, QUARTER_TURN, Component
 from ravenstream.raven.rules import (
     ARITHMETIC,
     COLOR,
     CONSTANT,
     DISTRIBUTE_THREE,
-    LAYOUT,
     NUMBER,
     POSITION,
     PROGRESSION,
-    SIGNS,
     SIZE,
-    STEPS,
     TYPE,
     Rule,
 )
-from ravenstream.raven.tasks import Component
+from ravenstream.raven.seeded import SeededRandom
 
 Entity = tuple[int, ...]
 """The levels of type, size, color and angle."""
@@ -28,18 +26,12 @@ Figure = dict[int, Entity]
 """One component in one panel: what is in each occupied slot."""
 Value = TypeVar("Value")
 
-ANGLES = range(8)
-_CHANGING = (PROGRESSION, ARITHMETIC, DISTRIBUTE_THREE)
-_CHOICES = (
-    [(CONSTANT, LAYOUT), *((kind, on) for kind in _CHANGING for on in (NUMBER, POSITION))],
-    [(kind, TYPE) for kind in (CONSTANT, PROGRESSION, DISTRIBUTE_THREE)],
-    [(kind, SIZE) for kind in (CONSTANT, *_CHANGING)],
-    [(kind, COLOR) for kind in (CONSTANT, *_CHANGING)],
-)
-_PARAMETERS = {PROGRESSION: STEPS, ARITHMETIC: SIGNS}
+_LINE = (LINE, 0, 0, 0)
+_MOST_LINES_DRAWN = 9
+"""I-RAVEN-Mesh draws at most this many of its twelve lines, though a rule may lead to more."""
 
 
-class Plan(NamedTuple):
+class RuleGroup(NamedTuple):
     """A component with its rules: on layout, type, size and color."""
 
     component: Component
@@ -54,15 +46,21 @@ class Plan(NamedTuple):
 
 
 @cache
-def continuations(rule: Rule, levels: range) -> dict[int, list[tuple[int, int, int]]]:
-    """For each level that can open a row, the rows it can open."""
+def continuations(
+    rule: Rule, levels: range, drawable: range | None = None
+) -> dict[int, list[tuple[int, int, int]]]:
+    """For each level that can open a row, the rows it can open.
+
+    The levels that are drawn, as opposed to those that follow from the rule, are from `drawable`.
+    """
+    drawable = drawable or levels
     kind, attribute, parameter = rule
     if kind == ARITHMETIC:
         # Size level 0 counts as one, so that adding it makes a difference.
         extra = int(attribute == SIZE)
-        rows = [(a, b, a + parameter * (b + extra)) for a in levels for b in levels]
+        rows = [(a, b, a + parameter * (b + extra)) for a in drawable for b in drawable]
     else:
-        rows = [(a, a + parameter, a + 2 * parameter) for a in levels]
+        rows = [(a, a + parameter, a + 2 * parameter) for a in drawable]
     possible = [row for row in rows if row[2] in levels]
     return {a: [row for row in possible if row[0] == a] for a, _, _ in possible}
 
@@ -77,65 +75,66 @@ def _counts(component: Component) -> range:
     return range(1, len(component.slots) + 1)
 
 
-def _is_possible(rule: Rule, component: Component) -> bool:
+def _most_drawn(component: Component) -> int:
+    return _MOST_LINES_DRAWN if component.is_mesh else len(component.slots)
+
+
+def is_possible(rule: Rule, component: Component) -> bool:
     kind, attribute, parameter = rule
     if kind == CONSTANT:
         return True
     if attribute == POSITION:
-        return len(component.slots) > (2 * abs(parameter) if kind == PROGRESSION else 1)
+        fewest_slots = {PROGRESSION: 2 * abs(parameter) + 1, ARITHMETIC: 2, DISTRIBUTE_THREE: 3}
+        return len(component.slots) >= fewest_slots[kind]
     levels = _counts(component) if attribute == NUMBER else component.levels[attribute - TYPE]
     return len(levels) >= 3 and bool(openings(rule, levels))
 
 
-@cache
-def _possible_rules(component: Component) -> list[list[Rule]]:
-    """Each line's rules, repeated so that a uniform pick is uniform in kind, then in parameter."""
-    return [
-        [
-            (kind, attribute, parameter)
-            for kind, attribute in line
-            for parameter in (_PARAMETERS.get(kind, (0,)) * len(STEPS))[: len(STEPS)]
-            if _is_possible((kind, attribute, parameter), component)
-        ]
-        for line in _CHOICES
-    ]
+def count_matrices(rule: Rule, component: Component) -> int:
+    """In how many ways a rule can be followed: exactly for one slot, and roughly for several."""
+    if rule[1] < TYPE:
+        return (2 ** len(component.slots) - 1) ** 3
+    levels = component.levels[rule[1] - TYPE]
+    if rule[0] == DISTRIBUTE_THREE:
+        return 2 * math.perm(len(levels), 3)
+    return sum(map(len, continuations(rule, levels).values())) ** 3
 
 
-def draw_plan(dice: Dice, component: Component) -> Plan:
-    rules = tuple(dice.pick(line) for line in _possible_rules(component))
-    return Plan(component, rules, dice.fraction() < 1 / 4)
-
-
-def _distributed(dice: Dice, three: list[Value]) -> list[Value]:
+def _distributed(random: SeededRandom, three: list[Value]) -> list[Value]:
     once, twice = three[1:] + three[:1], three[2:] + three[:2]
-    return three + (once + twice if dice.fraction() < 1 / 2 else twice + once)
+    return three + (once + twice if random.fraction() < 1 / 2 else twice + once)
 
 
-def _draw_levels(dice: Dice, rule: Rule, levels: range) -> list[int]:
+def _draw_levels(random: SeededRandom, rule: Rule, levels: range, drawable: range) -> list[int]:
     """Nine levels, in reading order."""
     if rule[0] == DISTRIBUTE_THREE:
-        return _distributed(dice, dice.some(levels, 3))
-    rows, first = continuations(rule, levels), openings(rule, levels)
+        one = random.pick(drawable)
+        return _distributed(random, [one, *random.some([o for o in levels if o != one], 2)])
+    rows = continuations(rule, levels, drawable)
+    first = tuple(rows)
     nine: list[int] = []
     while len(nine) < 9:
-        options = rows[dice.pick(first)]
+        options = rows[random.pick(first)]
         if rule[:2] == (ARITHMETIC, COLOR) and len(nine) == 3 and nine[1] == 0:
             # Two rows with a zero would not tell plus from minus.
             options = options[1:]
         if options:
-            nine += dice.pick(options)
+            nine += random.pick(options)
     return nine
 
 
-def _draw_position_row(dice: Dice, rule: Rule, total: int) -> list[list[int]]:
+def _draw_position_row(random: SeededRandom, rule: Rule, component: Component) -> list[list[int]]:
     kind, _, parameter = rule
+    total, most_drawn = len(component.slots), _most_drawn(component)
 
     def slot_set(fewest: int, most: int) -> list[int]:
-        return dice.some(range(total), dice.pick(range(fewest, most + 1)))
+        return random.some(range(total), random.pick(range(fewest, min(most, most_drawn) + 1)))
 
     if kind != ARITHMETIC:
         a = slot_set(1, total - 2 * abs(parameter))
-        return [[(slot + column * parameter) % total for slot in a] for column in range(3)]
+        # A mesh turns by a quarter, whatever the size of the step.
+        step = QUARTER_TURN * max(-1, min(parameter, 1)) if component.is_mesh else parameter
+        return [[(slot + column * step) % total for slot in a] for column in range(3)]
     fewest = 1 if parameter > 0 else (total + 1) // 2
     a = slot_set(fewest, total - 1)
     while True:
@@ -146,41 +145,45 @@ def _draw_position_row(dice: Dice, rule: Rule, total: int) -> list[list[int]]:
             return [a, b, sorted(set(a) - set(b))]
 
 
-def _draw_slots(dice: Dice, plan: Plan) -> Sequence[Sequence[int]]:
+def _draw_slots(random: SeededRandom, group: RuleGroup) -> Sequence[Sequence[int]]:
     """Nine lists of slots. An entity that persists keeps its place in the list."""
-    rule, total = plan.rules[0], len(plan.component.slots)
+    rule, component = group.rules[0], group.component
+    total = len(component.slots)
     if total == 1:
         return [(0,)] * 9
+    drawable = range(1, _most_drawn(component) + 1)
     if rule[1] == NUMBER:
-        counts = _draw_levels(dice, rule, _counts(plan.component))
-        return [dice.some(range(total), count) for count in counts]
+        counts = _draw_levels(random, rule, _counts(component), drawable)
+        return [random.some(range(total), count) for count in counts]
     if rule[0] != DISTRIBUTE_THREE:
-        return [slots for _ in range(3) for slots in _draw_position_row(dice, rule, total)]
-    count = dice.pick(range(1, total))
+        return [slots for _ in range(3) for slots in _draw_position_row(random, rule, component)]
+    count = random.pick(drawable[: total - 1])
     three: list[list[int]] = []
     while len(three) < 3:
-        slots = dice.some(range(total), count)
+        slots = random.some(range(total), count)
         if set(slots) not in map(set, three):
             three.append(slots)
-    return _distributed(dice, three)
+    return _distributed(random, three)
 
 
-def draw_figures(dice: Dice, plan: Plan) -> list[Figure]:
+def draw_figures(random: SeededRandom, group: RuleGroup) -> list[Figure]:
     """The component in all nine panels; the last is the answer."""
-    types, sizes, colors = plan.component.levels
+    if group.component.is_mesh:
+        return [dict.fromkeys(slots, _LINE) for slots in _draw_slots(random, group)]
+    types, sizes, colors = group.component.levels
     ruled = [
-        [None] * 9 if rule[0] == CONSTANT else _draw_levels(dice, rule, levels)
-        for rule, levels in zip(plan.rules[1:], plan.component.levels, strict=True)
+        [None] * 9 if rule[0] == CONSTANT else _draw_levels(random, rule, levels, levels)
+        for rule, levels in zip(group.rules[1:], group.component.levels, strict=True)
     ]
-    pick, persistent = dice.pick, plan.persistent
+    pick, persistent, angles = random.pick, group.persistent, group.component.angles
     figures = []
     own: list[Entity] = []
     for panel, (slots, shape, size, color) in enumerate(
-        zip(_draw_slots(dice, plan), *ruled, strict=True)
+        zip(_draw_slots(random, group), *ruled, strict=True)
     ):
         if panel % 3 == 0 or not persistent:
-            count = 1 if plan.uniform else len(slots)
-            own = [(pick(types), pick(sizes), pick(colors), pick(ANGLES)) for _ in range(count)]
+            count = 1 if group.uniform else len(slots)
+            own = [(pick(types), pick(sizes), pick(colors), pick(angles)) for _ in range(count)]
         entities = [
             (
                 t if shape is None else shape,
@@ -191,6 +194,6 @@ def draw_figures(dice: Dice, plan: Plan) -> list[Figure]:
             for t, s, c, angle in own
         ]
         figures.append(
-            dict(zip(slots, entities * len(slots) if plan.uniform else entities, strict=True))
+            dict(zip(slots, entities * len(slots) if group.uniform else entities, strict=True))
         )
     return figures

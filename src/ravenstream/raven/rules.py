@@ -10,6 +10,7 @@ LAYOUT, NUMBER, POSITION, TYPE, SIZE, COLOR = range(6)
 NO_RULE = -9
 STEPS = (-2, -1, 1, 2)
 SIGNS = (-1, 1)
+PARAMETERS = {PROGRESSION: STEPS, ARITHMETIC: SIGNS}
 
 Rule = tuple[int, int, int]
 

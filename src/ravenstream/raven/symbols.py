@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ravenstream.raven import rules as r
-from ravenstream.raven.tasks import Task
+from ravenstream.raven.layouts import LINE, Layout
 
-ENTITIES_SHAPE = (16, 9, 4)
 RULES_SHAPE = (2, 4, 3)
+"""Without a mesh, which adds a third group."""
 EMPTY = -1
+TEST = 2
 TRIANGLE, SQUARE, PENTAGON, HEXAGON, CIRCLE = range(1, 6)
 
 Codes = NDArray[np.int8]
@@ -18,7 +19,7 @@ Grey = NDArray[np.uint8]
 
 
 class Symbols(NamedTuple):
-    task: Task
+    task: Layout
     entities: Codes
     """Panel, slot, then the levels of type, size, color and angle; `EMPTY` in an empty slot."""
     rules: Codes
@@ -35,14 +36,23 @@ def split_of(number: int) -> int:
     return (0, 0, 0, 0, 0, 0, 1, 1, 2, 2)[number % 10]
 
 
+def place_in_split(number: int) -> int:
+    """How many puzzles of the same split have lower numbers."""
+    tens, units = divmod(number, 10)
+    return 6 * tens + units if units < 6 else 2 * tens + units % 2
+
+
 def first_fault(
-    task: Task, entities: Codes, rules: Codes, uniform: Codes
+    task: Layout, entities: Codes, rules: Codes, uniform: Codes
 ) -> tuple[int, str] | None:
     """Among several puzzles' symbols, the first that is outside the grammar, and why."""
-    slots, components = len(task.slots), len(task.components)
+    slots, rows = np.arange(entities.shape[-2]), task.rows
+    shapes = task.spans[-1].start if task.has_mesh else task.spans[-1].stop
     drawable = ((entities >= (1, 0, 0, 0)) & (entities <= (5, 5, 9, 7))).all(axis=-1)
-    drawable &= np.arange(ENTITIES_SHAPE[1]) < slots
-    kinds, attributes, parameters = rules[:, :components].transpose(3, 0, 1, 2)
+    drawable &= slots < shapes
+    if task.has_mesh:
+        drawable |= (entities == (LINE, 0, 0, 0)).all(axis=-1) & (slots >= shapes)
+    kinds, attributes, parameters = rules[:, rows].transpose(3, 0, 1, 2)
     limits = 2 * (kinds == r.PROGRESSION) + (kinds == r.ARITHMETIC)
     sound = {
         "an entity's slot or level is out of range": drawable | (entities == EMPTY).all(axis=-1),
@@ -52,8 +62,8 @@ def first_fault(
         "the rules are not on type, size and color": attributes[..., 1:]
         == (r.TYPE, r.SIZE, r.COLOR),
         "a rule's parameter is out of range": (-limits <= parameters) & (parameters <= limits),
-        "an absent component has rules": rules[:, components:] == r.NO_RULE,
-        "a uniform flag is not 0 or 1": (uniform[:, :components] >> 1) == 0,
+        "an absent component has rules": np.delete(rules, rows, axis=1) == r.NO_RULE,
+        "a uniform flag is not 0 or 1": (uniform[:, rows] >> 1) == 0,
     }
     for fault, fine in sound.items():
         if not fine.all():

@@ -1,24 +1,45 @@
 """Files that hold a whole task as symbols, row k being puzzle k."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
 
 from ravenstream.data.readers.npz import Arrays
 from ravenstream.errors import InputError
-from ravenstream.raven.symbols import ENTITIES_SHAPE, RULES_SHAPE, Symbols, first_fault
-from ravenstream.raven.tasks import Task
+from ravenstream.raven.layouts import Layout
+from ravenstream.raven.own_layouts import layout_from_json
+from ravenstream.raven.symbols import RULES_SHAPE, Symbols, first_fault
+from ravenstream.raven.tasks import raven_task
 
-_SHAPES = {"entities": ENTITIES_SHAPE, "rules": RULES_SHAPE, "uniform": (2,), "target": ()}
 _BLOCK = 10_000
 
 
-def read_symbols(task: Task, arrays: Arrays) -> Iterator[tuple[Symbols, int, int]]:
+def _layout(stem: str, arrays: Arrays) -> Layout:
+    """The layout that the file records, or else RAVEN's that it is named after."""
+    if "layout" not in arrays.keys:
+        return raven_task(stem)
+    try:
+        return layout_from_json(json.loads(str(arrays["layout"])))
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"Its key 'layout' is not a layout ({error}). Generate it again."
+        ) from error
+
+
+def read_symbols(stem: str | Layout, arrays: Arrays) -> Iterator[tuple[Symbols, int, int]]:
     """Each puzzle with its target and number, once the whole file has proved sound."""
-    found = {key: arrays[key] for key in _SHAPES}
+    task = _layout(stem if isinstance(stem, str) else stem.name, arrays)
+    shapes = {
+        "entities": task.entities_shape,
+        "rules": (task.rule_groups, *RULES_SHAPE[1:]),
+        "uniform": (task.rule_groups,),
+        "target": (),
+    }
+    found = {key: arrays[key] for key in shapes}
     count = found["target"].size
     for key, array in found.items():
-        if array.shape != (wanted := (count, *_SHAPES[key])) or array.dtype.kind not in "iub":
+        if array.shape != (wanted := (count, *shapes[key])) or array.dtype.kind not in "iub":
             raise InputError(
                 f"Its array {key!r} is {array.dtype} of shape {array.shape}. "
                 f"Save it as integers of shape {wanted}."

@@ -7,10 +7,10 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-class Dice:
+class SeededRandom:
     """Built on `random()` alone: Python promises to keep that stream, and none of its others."""
 
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str | bytes) -> None:
         self.fraction = random.Random(seed).random
 
     def pick(self, items: Sequence[Item]) -> Item:
