@@ -10,18 +10,23 @@ from typing import BinaryIO
 import platformdirs
 
 
-def cache_folder(kind: str) -> Path:
-    """The user's cache for one kind of thing; `RAVENSTREAM_CACHE` overrides the root."""
+def cache_root() -> Path:
+    """The user's cache, unless `RAVENSTREAM_CACHE` names another."""
     root = os.environ.get("RAVENSTREAM_CACHE") or platformdirs.user_cache_dir("ravenstream")
-    folder = Path(root).expanduser() / kind
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    return Path(root).expanduser().absolute()
+
+
+def cache_folder(kind: str) -> Path:
+    """The cache's folder for one kind of thing. It is made when something is written to it."""
+    return cache_root() / kind
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is completely on disk."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    if path.is_relative_to(cache_root()):
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("wb") as file:
             yield file

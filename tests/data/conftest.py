@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from ravenstream.data import generate
+from ravenstream.raven.drawing import draw
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +37,22 @@ def encode():
         return file.getvalue()
 
     return as_bytes
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    """Ten puzzles, six for training, two for validation and two for testing, and their 160×160."""
+    puzzles = generate(10, tasks=["d9"])
+    return puzzles, np.array([draw(one.task, one.entities) for one in puzzles.symbols()])
+
+
+@pytest.fixture
+def unwarned(monkeypatch):
+    """As in a new process, in which no conversion has been warned of."""
+    monkeypatch.setattr("ravenstream.data.panels._warned", set())
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAVENSTREAM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"

@@ -20,10 +20,10 @@ from ravenstream.errors import InputError
     ("content", "cause"),
     [
         ({"image": np.zeros((9, 160, 160), np.uint8)}, r"shape \(9, 160, 160\)"),
-        ({"image": np.zeros((2, 16, 80, 80), np.uint8)}, "one puzzle a file"),
+        ({"image": np.zeros((2, 16, 80, 80), np.uint8)}, "2 puzzles but one target"),
         ({"image": np.full((16, 80, 80), np.nan)}, "NaN"),
-        ({"image": np.array([{}, None])}, "object array"),
-        ({"image": np.zeros(33 << 20, np.uint8)}, "has 33 MB"),
+        ({"image": np.full((16, 80, 80), None)}, "object array"),
+        ({"image": np.zeros((2, 2, 16, 80, 80), np.uint8)}, "one axis for the puzzles"),
         ({"image": None}, "no array 'image'"),
         ({"target": None}, "no array 'target'"),
         ({"target": 8}, "target is 8"),
@@ -67,13 +67,13 @@ def test_an_archive_entry_of_absurd_size_is_not_unpacked(tmp_path):
 
 
 def test_a_header_that_promises_terabytes_allocates_nothing(tmp_path):
-    header = {"descr": "|u1", "fortran_order": False, "shape": (1 << 44,)}
+    header = {"descr": "|u1", "fortran_order": False, "shape": (16, 1 << 20, 1 << 20)}
     with (
         zipfile.ZipFile(tmp_path / "a.npz", "w") as archive,
         archive.open("image.npy", "w") as file,
     ):
         np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(InputError, match=r"a\.npz: The file is cut short"):
+    with pytest.raises(InputError, match=r"a\.npz: A panel has 1,048,576×"):
         read_puzzle(tmp_path / "a.npz")
 
 

@@ -52,7 +52,7 @@ def test_pgm_as_parquet_is_read_once_pyarrow_is_there(small, tmp_path, monkeypat
     table = pyarrow.Table.from_pylist([{**row, "relation_structure": [["shape", "size", "XOR"]]}])
     parquet.write_table(table, tmp_path / "test-00000-of-00001.parquet")
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "pyarrow", None)
+        patch.setitem(sys.modules, "pyarrow.parquet", None)
         with pytest.raises(InputError, match="needs pyarrow"):
             audit(tmp_path)
     puzzles = load(tmp_path)
@@ -64,7 +64,7 @@ def test_symbols_are_drawn_again_when_the_drawing_changes(tmp_path, monkeypatch)
     assert load(tmp_path).panels([0]).min() == 0
     monkeypatch.setattr("ravenstream.data.drawn.draw", lambda *_, **__: np.full((16, 80, 80), 200))
     monkeypatch.setattr("cv2.__version__", "another")
-    monkeypatch.setattr(loading, "_reading_code", loading._reading_code.__wrapped__)
+    monkeypatch.setattr(loading, "data_code", loading.data_code.__wrapped__)
     assert load(tmp_path).panels([0]).min() == 200
 
 

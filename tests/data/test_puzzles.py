@@ -28,10 +28,8 @@ def test_large_panels_shrink_bicubically_whatever_their_type(dtype):
     ("array", "cause"),
     [
         (NOISE[0, :8], "shape"),
-        (NOISE[0] / 255, "between 0 and 1"),
         (NOISE[0] * 2.0, "run from 0 to 510"),
         (NOISE[0] * np.nan, "NaN"),
-        (NOISE[0] > 0, "type bool"),
         ([[1], [1, 2]], "not one array"),
     ],
 )
@@ -110,6 +108,16 @@ def test_a_saved_view_opens_anywhere_and_replaces_nothing(small, tmp_path):
     assert np.array_equal(copy.panels(slice(None)), view.panels(slice(None)))
     assert np.array_equal(copy.rules, view.rules)
     assert np.array_equal(next(copy.symbols()).entities, next(view.symbols()).entities)
+
+
+def test_other_targets_travel_with_the_view(small, tmp_path):
+    view = small.take([0, 1, 2])
+    wrong = view.with_targets((view.targets + 1) % 8)
+    assert wrong.fingerprint != view.fingerprint
+    wrong.with_seeded_split(0).take([2, 0]).save(tmp_path)
+    assert load(tmp_path).targets.tolist() == ((view.targets[[2, 0]] + 1) % 8).tolist()
+    with pytest.raises(InputError, match="target is 8"):
+        view.with_targets([0, 1, 8])
 
 
 def flip(content):

@@ -1,4 +1,3 @@
-import io
 import logging
 import os
 import shutil
@@ -6,7 +5,6 @@ from logging.handlers import BufferingHandler
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from ravenstream.data import as_panels, generate_into, load, read_puzzle
 from ravenstream.errors import InputError
@@ -63,7 +61,8 @@ def test_each_folder_is_a_task_unless_it_is_named_after_a_split(tmp_path, save):
         save(tmp_path / "center" / name, meta_matrix=np.eye(8, 9))
     puzzles = load(tmp_path / "center")
     assert puzzles.task_counts == {"2x2-grid": 2, "odd": 1, "same": 1}
-    assert (puzzles.notes, puzzles.rules) == ((), None)
+    assert puzzles.rules is None
+    assert [note.partition(",")[0] for note in puzzles.notes] == ["In no split"]
 
 
 def test_one_file_brings_its_folder_s_task_and_its_xml(tmp_path, monkeypatch):
@@ -92,16 +91,11 @@ def test_pgm_is_reshaped_not_transposed(tmp_path, save):
         load(save(tmp_path / "channels_last.npz", image=image))
 
 
-def png(panel):
-    Image.fromarray(panel).save(file := io.BytesIO(), "PNG")
-    return {"bytes": file.getvalue(), "path": None}
-
-
-def test_parquet_rows_are_sorted_by_id(small, tmp_path):
+def test_parquet_rows_are_sorted_by_id(small, tmp_path, encode):
     pyarrow, parquet = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
     task, rows = small.select("d4"), []
     for number, symbols in enumerate(task.symbols()):
-        images = [png(panel) for panel in draw(symbols.task, symbols.entities)]
+        images = [{"bytes": encode(panel)} for panel in draw(symbols.task, symbols.entities)]
         row = {"panels": images[:8], "choices": images[8:], "target": task.targets[number]}
         rows.append({**row, "id": number, "metadata": to_xml(symbols)})
     (folder := tmp_path / "hub" / "distribute_four").mkdir(parents=True)
@@ -119,8 +113,9 @@ def test_parquet_rows_are_sorted_by_id(small, tmp_path):
 def test_whatever_is_left_out_or_joined_is_told(tmp_path, save, monkeypatch):
     log = BufferingHandler(10)
     monkeypatch.setattr(logging.getLogger("ravenstream"), "handlers", [log])
-    for name in ("a/cs/1.npz", "b/center_single/2.npz", "a/cs/.3.npz", "__MACOSX/cs/._1.npz"):
+    for name in ("a/cs/1.npz", "a/cs/.3.npz", "__MACOSX/cs/._1.npz"):
         save(tmp_path / name)
+    save(tmp_path / "b/center_single/2.npz", grey=201)
     (tmp_path / "a/cs/._1.npz").write_bytes(b"\0\5\26\7")
     (tmp_path / "a/cs/1.xml").write_text("<Data><Mesh /></Data>")
     (tmp_path / "a/cs/4.xml").write_text("<Data />")

@@ -10,6 +10,7 @@ from tyro.conf import FlagCreatePairsOff, Positional
 
 from ravenstream.cli.terminal import parse, progress_bar, stdout
 from ravenstream.errors import InputError
+from ravenstream.text import printable
 
 if TYPE_CHECKING:
     from ravenstream.data.audit import Audit
@@ -43,7 +44,9 @@ def _print_counts(found: "Audit") -> None:
     for name, part, accuracy in [*rows, ("all", puzzles, found.context_blind_accuracy)]:
         counts = [part.split_counts.get(split, 0) for split in splits] + [len(part)]
         table.add_row(
-            name, *map("{:,}".format, counts), "-" if accuracy is None else f"{accuracy:.3f}"
+            printable(name),
+            *map("{:,}".format, counts),
+            "-" if accuracy is None else f"{accuracy:.3f}",
         )
     stdout.print(table)
 
@@ -61,7 +64,7 @@ def _print_findings(found: "Audit") -> None:
             examples = f" ({', '.join(names[:_SHOWN])}{more})" if names else ""
             lines.append(f"  {FAULTS[fault]}: {len(names):,}{examples}")
     lines += [f"Damaged files: {len(found.damaged):,}", *found.puzzles.notes]
-    stdout.print("\n".join(lines), soft_wrap=True)
+    stdout.print("\n".join(map(printable, lines)), soft_wrap=True)
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -78,4 +81,4 @@ def main(arguments: Sequence[str]) -> None:
     if found.damaged:
         rest = len(found.damaged) - 20
         more = [f"... and {rest:,} more; --json lists them all."] if rest > 0 else []
-        raise InputError("\n".join(found.damaged[:20] + more))
+        raise InputError("\n".join(map(printable, found.damaged[:20] + more)))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import zstandard
 
+from ravenstream.data.copies import copy_groups
 from ravenstream.data.loading import load_what_is_whole
 from ravenstream.data.packing import unpack
 from ravenstream.data.puzzles import Puzzles
@@ -25,15 +26,18 @@ FAULTS = {
     "repeated_candidates": "two candidates have the same image",
     "wrong_answers": "the answer breaks the rules",
     "ambiguous": "a distractor fits the rules too",
-    "cross_split_duplicates": "the matrix is also in an earlier split",
-    "shared_with_other": "the matrix is also in the other data set",
+    "cross_split_duplicates": "the matrix, or a near copy of the puzzle, is in an earlier split",
+    "shared_with_other": "the matrix, or a near copy of the puzzle, is in the other data set",
 }
 
 
 class _Verdict(NamedTuple):
     faults: tuple[str, ...]
     contexts: tuple[bytes, ...]
-    """Hashes of the matrix: of its pixels and, as drawings differ a little, of its symbols."""
+    """Hashes of the matrix: of its pixels and, as drawings differ a little, of its symbols.
+
+    The label that the puzzle shares with its near copies joins them.
+    """
     blind_score: float | None
 
 
@@ -104,6 +108,13 @@ def _verdicts(
     return verdicts
 
 
+def _add_copy_labels(sets: list[tuple[Puzzles, dict[int, _Verdict]]], progress: Progress) -> None:
+    groups = copy_groups([view for view, _ in sets], progress)
+    for labels, (_, verdicts) in zip(groups, sets, strict=True):
+        for row, verdict in verdicts.items():
+            verdicts[row] = verdict._replace(contexts=(*verdict.contexts, labels[row].tobytes()))
+
+
 def _in_an_earlier_split(verdicts: dict[int, _Verdict], splits: list[int]) -> Iterator[int]:
     in_a_split = [row for row in verdicts if splits[row] != NO_SPLIT]
     earliest: dict[bytes, int] = {}
@@ -133,12 +144,17 @@ def audit(
 
     puzzles, second = opened(data), None if other is None else opened(other)
     verdicts = _verdicts(puzzles, damaged, "Checking puzzles", progress)
+    theirs = {}
+    if second is not None:
+        theirs = _verdicts(second, damaged, "Checking the other data set", progress)
+    sets = [(puzzles, verdicts)] if second is None else [(puzzles, verdicts), (second, theirs)]
+    if all(len(view) == len(judged) for view, judged in sets):  # Else some pixels are unreadable.
+        _add_copy_labels(sets, progress)
     rows = {name: [row for row in verdicts if name in verdicts[row].faults] for name in FAULTS}
     rows["cross_split_duplicates"] = sorted(_in_an_earlier_split(verdicts, puzzles.splits.tolist()))
     if second is None:
         del rows["shared_with_other"]
     else:
-        theirs = _verdicts(second, damaged, "Checking the other data set", progress)
         known = {key for verdict in theirs.values() for key in verdict.contexts}
         rows["shared_with_other"] = [row for row in verdicts if known & {*verdicts[row].contexts}]
 

@@ -3,11 +3,15 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
+import cv2
 from filelock import FileLock
 
+from ravenstream.data.store import is_store
 from ravenstream.errors import InputError
 from ravenstream.files import cache_folder
 
@@ -18,8 +22,40 @@ def short_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+@cache
+def data_code() -> str:
+    """Changes with the code that reads and draws puzzles, and with the library that resizes."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for part in ("data", "raven") for file in (package / part).rglob("*.py"))
+    return short_hash(cv2.__version__, [file.read_bytes() for file in files])
+
+
 def is_unfinished(folder: Path) -> bool:
     return folder.name.startswith(".") and folder.name.endswith(_PARTIAL)
+
+
+def unfinished_name(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}{_PARTIAL}")
+
+
+def is_cached(folder: Path) -> bool:
+    return folder.resolve().parent == cache_folder("data").resolve()
+
+
+def lock_file(folder: Path) -> Path:
+    """What the writer of a folder holds. An unfinished folder has that of the one it becomes."""
+    if is_unfinished(folder):
+        folder = folder.with_name(folder.name[1:].removesuffix(_PARTIAL))
+    return cache_folder("locks") / short_hash(str(folder.resolve()))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait for other writers of a folder. A read-only cache has no locks to take."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            held.enter_context(FileLock(lock_file(folder)))
+        yield
 
 
 def write_folder(
@@ -27,13 +63,16 @@ def write_folder(
 ) -> None:
     """Have `fill` write into a hidden folder, which becomes `folder` once it is complete.
 
-    A folder that holds anything is never replaced: it is accepted if `is_done`, else refused.
+    A folder that holds anything is accepted if `is_done`, else refused. Only the remains of a
+    store in the cache are replaced.
     """
     folder = folder.expanduser().resolve()
-    with FileLock(cache_folder("locks") / short_hash(str(folder))):
+    with locked(folder):
+        if is_done and is_cached(folder) and not is_store(folder):
+            shutil.rmtree(folder, ignore_errors=True)
         existed = folder.exists()
         # An empty folder may be a mount point or someone's working directory, so it has to stay.
-        partial = folder / _PARTIAL if existed else folder.with_name(f".{folder.name}{_PARTIAL}")
+        partial = folder / _PARTIAL if existed else unfinished_name(folder)
         if existed and (not folder.is_dir() or set(folder.iterdir()) - {partial}):
             if is_done and is_done(folder):
                 return

@@ -1,193 +1,134 @@
-"""Reading a source's files, in parallel, into a store."""
+"""From what the readers find in a source to a store."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Collection
+from pathlib import Path
 
-from ravenstream.data.drawn import drawn_record
-from ravenstream.data.readers import npz, parquet
-from ravenstream.data.readers.sources import (
-    MEGABYTE,
-    Entry,
-    MissingExtra,
-    Source,
-    close_archives,
-    reading,
-)
-from ravenstream.data.readers.symbol_files import read_symbols
-from ravenstream.data.store import Record, Writer
-from ravenstream.data.workers import batched, in_order
+from ravenstream.data.copies import copy_groups
+from ravenstream.data.findings import Findings
+from ravenstream.data.import_notes import Notes
+from ravenstream.data.puzzles import Puzzles
+from ravenstream.data.readers.reader import Description, LeftOut, Puzzle
+from ravenstream.data.readers.sources import Source
+from ravenstream.data.splits import NO_SPLIT
+from ravenstream.data.store import Writer, open_store, write_store
 from ravenstream.errors import InputError
 from ravenstream.progress import Progress
-from ravenstream.raven.annotation import from_xml
-from ravenstream.raven.symbols import Symbols
-from ravenstream.raven.tasks import raven_task
-
-_BATCH = 200
-_BATCH_BYTES = 16 * MEGABYTE
 
 
-class _Puzzle(NamedTuple):
-    record: Record
-    folder: str
-    answers: str | None = None
-    is_raven: bool = False
-    foreign_xml: bool = False
+def import_into(folder: Path, source: Source, progress: Progress, *, tolerant: bool) -> list[str]:
+    """Write a source's store. A damaged file stops that, unless it is `tolerant` and lists them."""
+    importer = _Importer(source, progress, tolerant)
+    write_store(folder, importer.fill, sort=True)
+    if repeats := importer.second_copies(folder):
+        importer = _Importer(source, progress, tolerant, repeats)
+        write_store(folder, importer.fill, sort=True)
+    return importer.damaged
 
 
-class _Description(NamedTuple):
-    name: str
-    symbols: Symbols | None
-
-
-_Finding = _Puzzle | _Description | InputError
-_Step = Callable[[], _Finding]
-
-
-def _read_file(entry: Entry) -> _Finding:
-    if entry.suffix == ".xml":
-        with reading(entry, "XML"):
-            return _Description(entry.name, from_xml(entry.read()))
-    with reading(entry, npz.KIND):
-        arrays = npz.Arrays(entry)
-        record = npz.read_record(entry, arrays)
-        return _Puzzle(record, entry.folder, arrays.answers, npz.is_raven(entry, arrays))
-
-
-def _read_row(entry: Entry, row: parquet.Row) -> _Finding:
-    with reading(f"{entry}, id {row['id']}", parquet.KIND):
-        record = parquet.read_record(entry, row)
-    return _Puzzle(
-        record, entry.folder, foreign_xml=bool(row.get("metadata")) and not record.symbols
-    )
-
-
-def _draw(folder: str, answers: str | None, symbols: Symbols, target: int, number: int) -> _Finding:
-    return _Puzzle(drawn_record(symbols, target, number), folder, answers)
-
-
-def _run(job: tuple[list[_Step], float]) -> tuple[list[_Finding], float]:
-    findings: list[_Finding] = []
-    for step in job[0]:
-        try:
-            findings.append(step())
-        except InputError as damage:
-            findings.append(InputError(str(damage)))  # Without the traceback and what it holds.
-    return findings, job[1]
-
-
-def _some(names: Iterable[str]) -> str:
-    names = sorted(names)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
-class Importer:
-    """One import. A damaged file stops it, unless it is `tolerant` and lists them instead."""
-
-    def __init__(self, source: Source, progress: Progress, *, tolerant: bool) -> None:
-        self.source, self.progress, self.tolerant = source, progress, tolerant
+class _Importer:
+    def __init__(
+        self, source: Source, progress: Progress, tolerant: bool, repeats: Collection[str] = ()
+    ) -> None:
+        self._source, self._progress = source, progress
+        self._tolerant, self._repeats = tolerant, repeats
         self.damaged: list[str] = []
-        self._left_out: list[str] = []
+        self._notes = Notes()
+        self._descriptions: dict[str, Description] = {}
+        self._styles: set[str | None] = set()
+        self._rowwise = bytearray()
+        """For each row, whether its rules are known to run only along rows."""
+        self._homes: defaultdict[tuple[str, str, int], list[str]] = defaultdict(list)
+        """The names of the puzzles, by task, by folder or file of many, and by panel size."""
 
     def _on_damage(self, damage: InputError) -> None:
-        if not self.tolerant or isinstance(damage, MissingExtra):
+        if not self._tolerant:
             raise damage
         self.damaged.append(str(damage))
 
-    def _table_steps(self, entry: Entry) -> Iterator[_Step]:
-        if entry.suffix == ".parquet":
-            label = entry._replace(content=entry.content and b"")
-            with reading(entry, parquet.KIND):
-                yield from (partial(_read_row, label, row) for row in parquet.read_rows(entry))
-            return
-        with reading(entry, npz.KIND):
-            arrays = npz.Arrays(entry)
-            if "image" in arrays.keys:
-                yield partial(_read_file, entry)
-                return
-            draw = partial(_draw, entry.folder, arrays.answers)
-            yield from (partial(draw, *one) for one in read_symbols(raven_task(entry.stem), arrays))
-
-    def _batches(self) -> Iterator[list[_Step]]:
-        batch: list[_Step] = []
-        held = 0
-        for entry in self.source.entries():
-            if entry.is_litter:
-                continue
-            if not entry.is_wanted:
-                self._left_out.append(entry.name)
-            elif entry.is_table:
-                try:
-                    yield from batched(self._table_steps(entry), _BATCH)
-                except InputError as damage:
-                    self._on_damage(damage)
-            else:
-                batch.append(partial(_read_file, entry))
-                held += entry.size if isinstance(entry.content, bytes) else 0
-            if len(batch) == _BATCH or held > _BATCH_BYTES:
-                yield batch
-                batch, held = [], 0
-        yield batch
-
-    def _findings(self) -> Iterator[_Finding]:
-        stage = f"Importing {self.source.path.name}"
-        self.progress(stage, 0, 100)
-        jobs = ((batch, self.source.fraction) for batch in self._batches())
-        try:
-            for findings, fraction in in_order(_run, jobs):
-                yield from findings
-                self.progress(stage, int(100 * fraction), 100)
-        finally:
-            close_archives()
-        self.progress(stage, 100, 100)
-
     def fill(self, writer: Writer) -> None:
-        descriptions: dict[str, _Description] = {}
-        folders: defaultdict[str, set[str]] = defaultdict(set)
-        styles, foreign, rowwise = set(), [], bytearray()
-        for finding in self._findings():
+        for finding in Findings(self._source, self._progress):
             if isinstance(finding, InputError):
                 self._on_damage(finding)
-            elif isinstance(finding, _Description):
-                descriptions[finding.name.rpartition(".")[0]] = finding
-            else:
-                writer.add(finding.record)
-                folders[finding.record.task].add(finding.folder or ".")
-                styles.add(finding.answers)
-                known = finding.record.symbols or finding.record.rules is not None
-                rowwise.append(finding.is_raven or bool(known))
-                foreign += [str(finding.record.name)] * finding.foreign_xml
-        # A tar may hold a puzzle's XML anywhere, so the two meet only now.
-        for row, name in enumerate(writer.names):
-            if name and (description := descriptions.pop(name.rpartition(".")[0], None)):
-                if description.symbols:
-                    writer.describe(row, description.symbols)
-                    rowwise[row] = True
-                else:
-                    foreign.append(description.name)
-        self._left_out += [description.name for description in descriptions.values()]
+            elif isinstance(finding, LeftOut):
+                self._notes.leave_out(finding)
+            elif isinstance(finding, Description):
+                self._descriptions[finding.name.rpartition(".")[0]] = finding
+                if len(writer):  # It usually follows its puzzle, and then need not be kept.
+                    self._describe(writer, len(writer) - 1)
+            elif isinstance(finding, Puzzle):
+                self._add(writer, finding)
+        # A tar may hold a puzzle's XML anywhere.
+        for row in range(len(writer)):
+            self._describe(writer, row)
+        for description in self._descriptions.values():
+            self._notes.left_out.add(description.name)
         if not len(writer) and not self.damaged:
-            raise self._nothing_found()
-        writer.facts.answers = styles.pop() if len(styles) == 1 else None
-        writer.facts.column_rules = not all(rowwise)
-        writer.facts.notes = self._notes(folders, foreign)
+            raise self._notes.nothing_found(self._source.path)
+        if conflict := self._notes.conflict():
+            self._on_damage(conflict)
+        writer.facts.answers = self._styles.pop() if len(self._styles) == 1 else None
+        writer.facts.column_rules = not all(self._rowwise)
+        writer.facts.notes = self._notes.sentences()
 
-    def _notes(self, folders: dict[str, set[str]], foreign: list[str]) -> list[str]:
-        notes = [
-            f"Task {task} joins the puzzles of several folders: {_some(names)}."
-            for task, names in sorted(folders.items())
-            if len(names) > 1
-        ]
-        if self._left_out:
-            notes.append(f"Left out, as hidden or not puzzles: {_some(self._left_out)}.")
-        if foreign:
-            notes.append(f"Read without symbols, as the XML is not RAVEN's: {_some(foreign)}.")
-        return notes
+    def _add(self, writer: Writer, puzzle: Puzzle) -> None:
+        record, place = puzzle.record, puzzle.place
+        if record.name in self._repeats:
+            self._notes.repeated.add(str(record.name))
+            return
+        writer.add(record)
+        self._notes.add(puzzle)
+        self._styles.add(puzzle.answers)
+        self._rowwise.append(puzzle.is_raven or bool(record.symbols) or record.rules is not None)
+        if record.name:
+            home = place.file or place.folder
+            self._homes[record.task, home, puzzle.side].append(record.name)
 
-    def _nothing_found(self) -> InputError:
-        found = f"only {_some(self._left_out)}" if self._left_out else "it is empty"
-        return InputError(
-            f"{self.source.path} holds no puzzles: {found}. Give a folder or an archive of .npz or "
-            ".parquet files, or a store's own folder, unpacked."
-        )
+    def _describe(self, writer: Writer, row: int) -> None:
+        name = writer.names[row] or ""
+        if not name.lower().endswith(".npz"):
+            return
+        if description := self._descriptions.pop(name.rpartition(".")[0], None):
+            if description.symbols:
+                writer.describe(row, description.symbols)
+                self._rowwise[row] = True
+            else:
+                self._notes.foreign_xml.add(description.name)
+
+    def second_copies(self, folder: Path) -> set[str]:
+        """The puzzles of a folder or file that mostly repeats another, as a resized cache does.
+
+        A copy in another task or another split is not one of them: `check` reports those.
+        """
+        puzzles = Puzzles(open_store(folder))
+        rows = {name: row for row, name in enumerate(puzzles.store.file_names())}
+        splits = puzzles.splits.tolist()
+        homes = {home: [rows[name] for name in names] for home, names in self._homes.items()}
+        if not _may_repeat({home: {splits[row] for row in own} for home, own in homes.items()}):
+            return set()
+        (groups,) = copy_groups([puzzles], self._progress)
+        has_symbols = puzzles.store.index["layout"] >= 0
+
+        def worth(home: tuple[str, str, int]) -> tuple[bool, int, bool, int, str]:
+            row = homes[home][0]
+            return splits[row] == NO_SPLIT, -home[2], not has_symbols[row], len(home[1]), home[1]
+
+        kept: set[tuple[str, int, int]] = set()
+        repeats: set[str] = set()
+        for home in sorted(homes, key=worth):
+            keys = [(home[0], int(groups[row]), splits[row]) for row in homes[home]]
+            again = [name for name, key in zip(self._homes[home], keys, strict=True) if key in kept]
+            if 2 * len(again) > len(keys):
+                repeats.update(again)
+            kept.update(keys, [(task, group, NO_SPLIT) for task, group, _ in keys])
+        return repeats
+
+
+def _may_repeat(splits_of: dict[tuple[str, str, int], set[int]]) -> bool:
+    """Whether two folders or files have puzzles of one task, and are not just its splits."""
+    seen: defaultdict[str, set[int]] = defaultdict(set)
+    for (task, _, _), splits in splits_of.items():
+        if seen[task] and (splits & seen[task] or NO_SPLIT in splits | seen[task]):
+            return True
+        seen[task] |= splits
+    return False

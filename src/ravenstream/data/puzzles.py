@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ravenstream.data.copies import copy_groups
 from ravenstream.data.folders import write_folder
-from ravenstream.data.panels import as_panels, as_target
-from ravenstream.data.splits import NO_SPLIT, SPLITS, split_code, split_name
+from ravenstream.data.panels import as_target, converted, warn_once
+from ravenstream.data.pixels import CONVERSIONS, Changes
+from ravenstream.data.splits import NO_SPLIT, as_split, split_code, split_name
 from ravenstream.data.store import Record, Rows, Store, Writer, is_store, open_store, write_store
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.raven.rules import NO_RULE
@@ -40,19 +42,25 @@ class Puzzles:
     Get one from `load`, `generate` or `from_arrays`. It is also a map-style PyTorch data set.
     """
 
-    def __init__(self, store: Store, rows: Rows | None = None, splits: Rows | None = None) -> None:
-        self._store = store
-        self._rows = np.arange(len(store.index)) if rows is None else rows
+    def __init__(
+        self,
+        store: Store,
+        rows: Rows | None = None,
+        splits: Rows | None = None,
+        targets: Rows | None = None,
+    ) -> None:
+        self.store = store
+        self.rows = np.arange(len(store.index)) if rows is None else rows
         self.task_names = store.task_names
         self.answers = store.facts.answers
         self.column_rules = store.facts.column_rules
         self.notes = tuple(store.facts.notes)
         self.tasks = self._column("task")
-        self.targets = self._column("target")
+        self.targets = self._column("target") if targets is None else targets
         self.splits = self._column("split") if splits is None else splits
 
     def _column(self, name: str) -> Rows:
-        return self._store.index[name][self._rows].astype(np.int64)
+        return self.store.index[name][self.rows].astype(np.int64)
 
     @classmethod
     def from_arrays(
@@ -64,7 +72,7 @@ class Puzzles:
         *,
         column_rules: bool = True,
     ) -> "Puzzles":
-        """Pack grey panels (N,16,160,160) or (N,16,80,80) and N targets, in memory.
+        """Pack N puzzles, in any form that `as_panels` takes, and their targets, in memory.
 
         `tasks` and `splits` are one name for all, or a name or a number for each puzzle.
         `column_rules=False` says that rules run only along rows, so training may swap rows.
@@ -75,19 +83,22 @@ class Puzzles:
         target_of = _one_each("targets", targets, count)
         writer = Writer(packed := io.BytesIO())
         writer.facts.column_rules = column_rules
+        changes: Changes = set()
         for number in range(count):
             try:
-                small = as_panels(panels[number])
+                small = converted(panels[number], changes)
                 if small.ndim != 3:
                     raise InputError(f"It has shape {small.shape}. Give one puzzle an element.")
-                task, split = canonical_task(str(task_of[number])), _as_split(split_for[number])
+                task, split = canonical_task(str(task_of[number])), as_split(split_for[number])
                 writer.add(Record.of(small, task, split, as_target(target_of[number]), number))
             except InputError as error:
                 raise InputError(f"Puzzle {number} of the arrays: {error}") from error
+        warn_once(changes)
+        writer.facts.notes = [f"{CONVERSIONS[kind]}." for kind in sorted(changes)]
         return cls(Store(packed.getvalue(), *writer.finish(), writer.facts))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} puzzles of {', '.join(self.task_counts) or 'no task'}>"
@@ -99,22 +110,22 @@ class Puzzles:
 
     def panels(self, indices: ArrayLike | slice) -> Grey:
         """A fresh uint8 (n,16,80,80) array of grey levels; 255 is paper."""
-        return self._store.panels(self._rows[_positions(indices)])
+        return self.store.panels(self.rows[_positions(indices)])
 
     def packed(self) -> Iterator[bytes]:
         """Each puzzle's pixels as `packing.unpack` takes them."""
-        return self._store.frames(self._rows)
+        return self.store.frames(self.rows)
 
     def symbols(self) -> Iterator[Symbols | None]:
         """Each puzzle's symbols, or None where the source had none."""
-        return self._store.symbols(self._rows)
+        return self.store.symbols(self.rows)
 
     def names(self) -> list[str]:
         """Each puzzle's file within its source, or else its task and number."""
-        files = self._store.file_names()
+        files = self.store.file_names()
         return [
             files[row] or f"{self.task_names[task]} {number}"
-            for row, task, number in zip(self._rows, self.tasks, self.numbers, strict=True)
+            for row, task, number in zip(self.rows, self.tasks, self.numbers, strict=True)
         ]
 
     @cached_property
@@ -125,7 +136,7 @@ class Puzzles:
     @cached_property
     def rules(self) -> Codes | None:
         """(N,2,4,3) codes, or None if no puzzle's rules are known; -9 marks an absent rule."""
-        rules = self._store.index["rules"][self._rows]
+        rules = self.store.index["rules"][self.rows]
         return None if (rules == NO_RULE).all() else _frozen(rules)
 
     @property
@@ -147,14 +158,21 @@ class Puzzles:
         places = {name: place for place, name in enumerate(names)}
         tasks = np.array([places.get(name, -1) for name in self.task_names], int)[self.tasks]
         content = hashlib.sha256(json.dumps(names).encode())
-        content.update(self._store.index["digest"][self._rows].tobytes())
+        content.update(self.store.index["digest"][self.rows].tobytes())
         for column in (self.targets, tasks, self.splits):
             content.update(column.astype("<i8").tobytes())
         return content.hexdigest()[:32]
 
     def take(self, indices: ArrayLike | slice) -> "Puzzles":
         positions = _positions(indices)
-        return Puzzles(self._store, self._rows[positions], self.splits[positions])
+        return Puzzles(
+            self.store, self.rows[positions], self.splits[positions], self.targets[positions]
+        )
+
+    def with_targets(self, targets: ArrayLike) -> "Puzzles":
+        """The same puzzles with other targets, as a stream with wrong labels has."""
+        given = [as_target(target) for target in _one_each("targets", targets, len(self))]
+        return Puzzles(self.store, self.rows, self.splits, np.array(given, np.int64))
 
     def select(
         self,
@@ -182,10 +200,9 @@ class Puzzles:
         return self.take(chosen)
 
     def with_seeded_split(self, seed: int) -> "Puzzles":
-        """The same puzzles, split 6:2:2 within each task. Copies of a puzzle stay together."""
-        _, originals, copies = np.unique(
-            self._store.index["digest"][self._rows], return_index=True, return_inverse=True
-        )
+        """The same puzzles, split 6:2:2 within each task. Exact and near copies stay together."""
+        (groups,) = copy_groups([self])
+        _, originals, copies = np.unique(groups, return_index=True, return_inverse=True)
         splits = np.empty(len(self), np.int64)
         originals_in_order = np.sort(originals)
         for task in np.unique(self.tasks):
@@ -193,7 +210,7 @@ class Puzzles:
             # Counting from the test end gives even a tiny task something to be tested on.
             tenths = 9 - np.arange(len(members)) * 10 // max(len(members), 1)
             splits[members[_shuffled(len(members), seed)]] = [split_of(int(t)) for t in tenths]
-        return Puzzles(self._store, self._rows, splits[originals[copies]])
+        return Puzzles(self.store, self.rows, splits[originals[copies]], self.targets)
 
     def save(self, folder: str | Path) -> None:
         """Write this view as a store. Saving it to the same folder again does nothing."""
@@ -207,12 +224,14 @@ class Puzzles:
         write_folder(Path(folder), lambda into: write_store(into, self._copy), is_done=is_done)
 
     def _copy(self, writer: Writer) -> None:
-        writer.facts = self._store.facts
-        files = self._store.file_names()
-        parts = zip(self._rows, self.splits, self.packed(), self.symbols(), strict=True)
-        for row, split, frame, symbols in parts:
-            entry = self._store.index[row]
-            labels = self.task_names[entry["task"]], split, entry["target"], entry["number"]
+        writer.facts = self.store.facts
+        files = self.store.file_names()
+        parts = zip(
+            self.rows, self.splits, self.targets, self.packed(), self.symbols(), strict=True
+        )
+        for row, split, target, frame, symbols in parts:
+            entry = self.store.index[row]
+            labels = self.task_names[entry["task"]], split, target, entry["number"]
             digest = entry["digest"].tobytes()
             writer.add(Record(frame, digest, *labels, files[row], symbols, entry["rules"]))
 
@@ -230,9 +249,3 @@ def _one_each(what: str, values: Any, count: int) -> list[Any]:
     if len(values) != count:
         raise InputError(f"There are {count} puzzles but {len(values)} {what}. Give one for each.")
     return values.tolist() if hasattr(values, "tolist") else list(values)
-
-
-def _as_split(split: str | int) -> int:
-    if split in range(NO_SPLIT, len(SPLITS)):
-        return int(split)
-    return split_code(str(split))

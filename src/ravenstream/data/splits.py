@@ -23,3 +23,10 @@ def split_code(name: str) -> int:
 
 def split_name(code: int) -> str:
     return "none" if code == NO_SPLIT else SPLITS[code]
+
+
+def as_split(split: str | int) -> int:
+    """From a name or from a code."""
+    if split in range(NO_SPLIT, len(SPLITS)):
+        return int(split)
+    return split_code(str(split))
