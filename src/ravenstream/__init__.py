@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ravenstream.replay.records import Records as Records
     from ravenstream.runs.run import run as run
     from ravenstream.runs.watcher import Watcher as Watcher
+    from ravenstream.streams.stream import Stream as Stream
 
 # Imported on first use, so that `--help` and the data tools never wait for PyTorch.
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "Records": "replay.records",
     "Result": "analysis.result",
     "RunError": "errors",
+    "Stream": "streams.stream",
     "StreamLearner": "learners.stream",
     "Watcher": "runs.watcher",
     "generate": "data",

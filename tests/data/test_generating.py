@@ -105,8 +105,6 @@ OWN = {
     ids=["mesh", "regime", "own"],
 )
 def test_any_kind_of_puzzle_survives_export_and_import(tmp_path, options, form):
-    if form == "symbols" and "mesh" in options:
-        pytest.skip("the readers do not yet find symbol files of other layouts")
     generate_into(tmp_path / "out", 10, format=form, **options)
     made, again = generate(10, **options), load(tmp_path / "out")
     assert (again.fingerprint, again.notes, again.column_rules) == (made.fingerprint, (), False)

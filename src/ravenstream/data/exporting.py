@@ -12,7 +12,6 @@ from ravenstream.raven.drawing import draw
 from ravenstream.raven.meta_arrays import meta_arrays, successors_meta_arrays
 from ravenstream.raven.own_layouts import layout_as_json
 from ravenstream.raven.symbols import Symbols, split_of
-from ravenstream.raven.tasks import TASKS
 
 
 def write_raven_files(
@@ -40,7 +39,7 @@ def write_symbol_file(folder: Path, answers: str, puzzles: Iterable[tuple[Symbol
     tasks, entities, rules, uniform = zip(*symbols, strict=True)
     task = tasks[0]
     np.savez_compressed(
-        folder / f"{task.folder}{'' if task.name in TASKS else '.symbols'}.npz",
+        folder / f"{task.folder}.npz",
         layout=json.dumps(layout_as_json(task)),
         entities=entities,
         target=np.array(targets, np.int8),

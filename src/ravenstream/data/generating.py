@@ -14,14 +14,14 @@ from typing import Any, TypeVar
 
 from rich.filesize import decimal
 
+from ravenstream.data.cached import cached_store
 from ravenstream.data.drawn import drawn_record
 from ravenstream.data.exporting import write_raven_files, write_symbol_file
 from ravenstream.data.folders import short_hash, write_folder
 from ravenstream.data.puzzles import Puzzles
-from ravenstream.data.store import FORMAT, Facts, Writer, is_store, open_store, write_store
+from ravenstream.data.store import FORMAT, Facts, Writer, write_store
 from ravenstream.data.workers import in_order
 from ravenstream.errors import InputError, unknown_name
-from ravenstream.files import cache_folder
 from ravenstream.progress import Progress, silent
 from ravenstream.raven import sampler
 from ravenstream.raven.candidates import STYLES
@@ -81,9 +81,8 @@ class Order:
 
     def cached(self, progress: Progress = silent, workers: int | None = None) -> Puzzles:
         """The puzzles, made once and then found in the cache."""
-        folder = cache_folder("data") / short_hash(FORMAT, sampler.VERSION, self)
-        write_folder(folder, partial(self.write, "store", progress, workers), is_done=is_store)
-        return Puzzles(open_store(folder))
+        name = short_hash(FORMAT, sampler.VERSION, self)
+        return Puzzles(cached_store(name, partial(self.write, "store", progress, workers)))
 
     def write(self, form: str, progress: Progress, workers: int | None, folder: Path) -> None:
         if shutil.disk_usage(folder).free < (need := self.total * _LEAST_BYTES_EACH[form]):

@@ -14,7 +14,6 @@ from ravenstream.raven import drawing
 from ravenstream.raven.checker import with_parameters
 from ravenstream.raven.layouts import LINE, MESH, MESH_LINES, Component, Layout, Slot
 from ravenstream.raven.meta_arrays import changed_attributes
-from ravenstream.raven.meta_arrays import rules_from_meta_matrix as rules_from_meta_matrix
 from ravenstream.raven.own_layouts import layout_as_json, layout_from_json
 from ravenstream.raven.rules import NO_RULE, NUMBER
 from ravenstream.raven.symbols import CIRCLE, EMPTY, RULES_SHAPE, Symbols

@@ -24,9 +24,8 @@ from ravenstream.data.readers.reader import (
     Work,
 )
 from ravenstream.data.readers.symbol_files import read_symbols
-from ravenstream.raven.annotation import rules_from_meta_matrix
+from ravenstream.raven.meta_arrays import rules_from_meta_matrix
 from ravenstream.raven.symbols import Symbols
-from ravenstream.raven.tasks import raven_task
 
 KIND = "a NumPy .npz file"
 _PGM_NAME = re.compile(r"PGM_(.+)_(?:train|val|test)_\d+", re.IGNORECASE)
@@ -94,6 +93,6 @@ class NpzReader(Reader):
 
     def _read_symbols(self, entry: Entry, arrays: Arrays) -> Work:
         draw = partial(_draw, entry.place, arrays.answers)
-        for symbols, target, number in read_symbols(raven_task(entry.stem), arrays):
+        for symbols, target, number in read_symbols(entry.stem, arrays):
             self.context.through = number / arrays.stored["target"].shape[0]
             yield Step(partial(draw, symbols, target, number))

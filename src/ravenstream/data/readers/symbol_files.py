@@ -27,9 +27,9 @@ def _layout(stem: str, arrays: Arrays) -> Layout:
         ) from error
 
 
-def read_symbols(stem: str | Layout, arrays: Arrays) -> Iterator[tuple[Symbols, int, int]]:
+def read_symbols(stem: str, arrays: Arrays) -> Iterator[tuple[Symbols, int, int]]:
     """Each puzzle with its target and number, once the whole file has proved sound."""
-    task = _layout(stem if isinstance(stem, str) else stem.name, arrays)
+    task = _layout(stem, arrays)
     shapes = {
         "entities": task.entities_shape,
         "rules": (task.rule_groups, *RULES_SHAPE[1:]),

@@ -1,0 +1,119 @@
+"""Which puzzles a stream has, and the order in which they arrive."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ravenstream.data import Puzzles
+from ravenstream.data.panels import PUZZLE_SHAPE
+from ravenstream.raven.symbols import Grey
+from ravenstream.raven.tasks import TASK_NAMES
+from ravenstream.seeds import derive_seed
+
+Places = NDArray[np.int64]
+
+# A hash of RAVEN-10000's training and test targets, which tells its files from I-RAVEN's.
+_OFFICIAL_TARGETS = "e616a6a20fd38615"
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """A stream's puzzles. A *visit* is one arrival of a task, and a *place* counts through the
+    training puzzles of visit after visit."""
+
+    tasks: list[str]
+    """In order of first arrival, then those that are only tested."""
+    visits: list[int]
+    """Each visit's task, as an index into `tasks`."""
+    train: list[Puzzles]
+    """For each visit."""
+    test: list[Puzzles]
+    """For each task."""
+    validation: list[Puzzles]
+    """For each task that is trained on, if it was asked for."""
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    def __iter__(self) -> Iterator[tuple[Grey, int, str]]:
+        return self.arriving()
+
+    def arriving(self, seed: int = 0, blur: float = 0) -> Iterator[tuple[Grey, int, str]]:
+        """Grey (16,80,80) panels, the target and the task's name, as a run of `seed` meets them."""
+        for place in self.arrivals(seed, blur)[:, None]:
+            task = self.tasks[self.task_at[place].item()]
+            yield self.panels_at(place)[0], self.target_at[place].item(), task
+
+    @cached_property
+    def bounds(self) -> Places:
+        """Each visit's first place, and the end."""
+        return np.cumsum([0, *map(len, self.train)])
+
+    @cached_property
+    def visit_at(self) -> Places:
+        return np.repeat(np.arange(len(self.visits)), np.diff(self.bounds))
+
+    @cached_property
+    def task_at(self) -> Places:
+        return np.array(self.visits)[self.visit_at]
+
+    @cached_property
+    def target_at(self) -> Places:
+        return np.concatenate([part.targets for part in self.train])
+
+    def panels_at(self, places: Places) -> Grey:
+        panels = np.empty((len(places), *PUZZLE_SHAPE), np.uint8)
+        visits = self.visit_at[places]
+        for visit in np.unique(visits):
+            own = visits == visit
+            panels[own] = self.train[visit].panels(places[own] - self.bounds[visit])
+        return panels
+
+    def arrivals(self, seed: int, blur: float) -> Places:
+        """Every place once, in order of arrival: the base task as stored, then the stream.
+
+        Each visit fills one unit of time. Blurring moves each puzzle by up to blur / 2 either way,
+        so neighbours overlap along a linear ramp.
+        """
+        base, visits = int(self.bounds[1]), self.visit_at[self.bounds[1] :]
+        random = np.random.default_rng(derive_seed(seed, "stream"))
+        times = visits + random.random(len(visits)) + blur * (random.random(len(visits)) - 0.5)
+        return np.concatenate([np.arange(base), base + times.argsort(kind="stable")])
+
+    def _training_parts(self, task: int) -> list[Puzzles]:
+        return [
+            part for part, visited in zip(self.train, self.visits, strict=True) if visited == task
+        ]
+
+    def _by_name(self) -> list[Puzzles]:
+        return [
+            part
+            for task in map(self.tasks.index, sorted(self.tasks))
+            for part in (*self._training_parts(task), self.test[task])
+        ]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the training and evaluation puzzles, whatever the order of the tasks."""
+        parts = " ".join(part.fingerprint for part in self._by_name())
+        return hashlib.sha256(parts.encode()).hexdigest()[:32]
+
+    def description(self, split: str) -> dict[str, Any]:
+        targets = b"".join(part.targets.astype(np.uint8).tobytes() for part in self._by_name())
+        is_official = hashlib.sha256(targets).hexdigest()[:16] == _OFFICIAL_TARGETS
+        answers = self.train[0].answers or ("raven" if is_official else None)
+        train = {name: sum(map(len, self._training_parts(k))) for k, name in enumerate(self.tasks)}
+        test = dict(zip(self.tasks, map(len, self.test), strict=True))
+        full_size = train == dict.fromkeys(TASK_NAMES, 6000) and set(test.values()) == {2000}
+        return {
+            "fingerprint": self.fingerprint,
+            "answers": answers,
+            "train": train,
+            "test": test,
+            "paper_scale": full_size and answers == "raven" and split == "test",
+        }
