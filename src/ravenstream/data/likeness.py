@@ -81,9 +81,9 @@ def _partners(ours: NDArray[np.int16], theirs: NDArray[np.int16]) -> NDArray[np.
 
 def is_near_copy(one: Grey, other: Grey) -> bool:
     """Whether two puzzles show the same matrix and the same candidates, in any order."""
-    # Most pairs end here, at a sixteenth of the cost.
-    if np.abs(_blurred(one[:1]) - _blurred(other[:1])).max() > _MOST_AT_EDGES:
-        return False
+    for k in range(8):  # Most pairs end here, at a fraction of the cost.
+        if np.abs(_blurred(one[k : k + 1]) - _blurred(other[k : k + 1])).max() > _MOST_AT_EDGES:
+            return False
     ours, theirs = _blurred(one), _blurred(other)
     theirs[8:] = theirs[8 + _partners(ours[8:], theirs[8:])]
     apart = np.abs(ours - theirs)
