@@ -67,17 +67,18 @@ def test_clearing_keeps_only_copies(tmp_path, save, small, cache, listing):
         load(save(tmp_path / name / "1.npz").parent)
     shutil.rmtree(tmp_path / "gone")
     (tmp_path / "changed/1.npz").unlink()
+    generate(1, tasks=["cs"])
     copy = saved_copy(small.take([0]))
     shutil.copytree(copy, cache / "data" / ("a" * 24))
     for name in (f"base/{'b' * 32}.safetensors", "sweep/run/checkpoint", "code/c.json", "mine.txt"):
         write_whole(cache / name, "1234")
     before = listing()
-    spare = {"base initialisation", f"import of {tmp_path / 'kept'}"}
+    spare = {"generated puzzles", "base initialisation", f"import of {tmp_path / 'kept'}"}
     assert {what for what, item in before.items() if not item["only_copy"]} == spare
     assert before["base initialisation"]["bytes"] == 4
     assert set(listing("--clear")) == set(before) - spare
     assert f"import of {tmp_path / 'gone'}, which is gone" in before
-    assert len(before) == 9
+    assert len(before) == 10
     assert load(copy).fingerprint == copy.name
     assert "puzzles given from Python" not in listing("--remove", f"data/{copy.name}")
     assert [item["name"] for item in listing("--clear", "--all").values()] == ["mine.txt"]
@@ -113,6 +114,13 @@ def test_a_warm_read_only_cache_works(tmp_path, save, cache, monkeypatch):
     load(source).save(tmp_path / "saved")
     assert (load(tmp_path / "saved").fingerprint, generate(1, tasks=["cs"]).fingerprint) == expected
     assert not (cache / "locks").exists()
+
+
+def test_our_own_cache_inside_a_source_is_no_part_of_it(tmp_path, save, small, cache):
+    save(tmp_path / "a/1.npz")
+    small.take([0]).save(tmp_path / "saved")
+    assert load(tmp_path).store.source == load(tmp_path).store.source
+    assert load(tmp_path).notes == ("Left out, as hidden or not puzzles: cache/, saved/.",)
 
 
 def test_a_relative_cache_is_made_absolute(tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ Q = series("q{}", range(9))
     ],
 )
 def test_accepted_namings(matrix, candidates):
-    assert in_puzzle_order(sorted(matrix + candidates, reverse=True)) == matrix[:8] + candidates
+    assert in_puzzle_order(*sorted(matrix + candidates)[::-1]) == (*matrix[:8], *candidates)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_accepted_namings(matrix, candidates):
 )
 def test_namings_that_leave_doubt(stems, cause):
     with pytest.raises(InputError, match=cause):
-        in_puzzle_order(stems)
+        in_puzzle_order(*stems)
 
 
 def test_the_answer_is_a_candidate_s_name():

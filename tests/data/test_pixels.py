@@ -91,6 +91,9 @@ def test_the_overshoot_of_resizing_is_clipped(drawn):
     ("change", "cause"),
     [
         (lambda p: p / 127.5 - 1, "run from -1 to 1.* undo any normalisation"),
+        (lambda p: (p - p.mean()) / p.std(), "undo any normalisation"),
+        (lambda p: p / 127.5 * 3 - 3, "run from -3 to 3"),
+        (lambda p: 0.8 - p / 255, "run from -0.2 to 0.8"),
         (lambda p: p.astype(np.uint16) * 16, "run from 0 to 4080"),
         (lambda p: p[:, :, :100], "all square"),
         (lambda p: p[:, :8, :8], "8×8 pixels"),

@@ -31,6 +31,8 @@ def as_bytes(values: NDArray[Any], changes: Changes) -> Grey:
     """One puzzle's levels from 0 to 255, whichever range they came in."""
     if values.dtype == np.uint8 and values.max() > 1:
         return values
+    if values.dtype == np.float16:  # NumPy computes with it many times more slowly.
+        values = values.astype(np.float32)
     least, most = float(values.min()), float(values.max())
     if not np.isfinite([least, most]).all():
         raise InputError("The panels have NaN or infinite pixels. Give grey levels from 0 to 255.")
@@ -41,7 +43,9 @@ def as_bytes(values: NDArray[Any], changes: Changes) -> Grey:
     slack = _OVERSHOOT * is_float
     is_flat_bytes = values.dtype == np.uint8 and least == most
     top = 1 if most <= 1 + slack and not is_flat_bytes else PAPER
-    if least < -slack * top or most > (1 + slack) * top:
+    # Overshoot leaves the lightest pixel near the top; subtracting a mean does not.
+    floor = -slack * top if most > 0.95 * top else -0.5 * top / PAPER
+    if least < floor or most > (1 + slack) * top:
         raise InputError(
             f"The pixels run from {least:g} to {most:g}. Give levels from 0 to 1, to 255 or, as "
             "integers, to 65,535, and undo any normalisation."

@@ -45,7 +45,7 @@ def _is_answer(entry: Entry) -> bool:
 def _place(entry: Entry) -> Place:
     """A puzzle's folder stands where its file would."""
     if not entry.folder:
-        return Place(entry.root.parent.name, "", entry.top)
+        return Place(entry.top, "", entry.top)
     above, _, own = entry.folder.rpartition("/")
     return Place(entry.top, above, own)
 
@@ -55,7 +55,7 @@ def _read(entries: list[Entry]) -> Puzzle:
     pictures = [entry for entry in entries if not _is_answer(entry)]
     with reading(first.root / first.folder, "a folder"):
         by_stem = {entry.stem: entry for entry in pictures}
-        pictures = [by_stem[stem] for stem in in_puzzle_order([entry.stem for entry in pictures])]
+        pictures = [by_stem[stem] for stem in in_puzzle_order(*(entry.stem for entry in pictures))]
     for entry in filter(_is_answer, entries):
         with reading(entry, "UTF-8 text"):
             answer = entry.read().decode("utf-8-sig").strip()

@@ -1,6 +1,8 @@
 """Which of a folder's pictures are the matrix and which the candidates, by their names alone."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from natsort import natsorted
@@ -25,7 +27,7 @@ class _Family(NamedTuple):
     """Names that differ only in their numbers, or in a last letter."""
 
     pattern: _Pattern
-    stems: list[str]
+    stems: tuple[str, ...]
     labels: list[int]
     """The last number of each, or the last letter's code."""
 
@@ -47,7 +49,7 @@ class _Family(NamedTuple):
         return next(k for k, label in enumerate(self.labels) if label != self.labels[0] + k)
 
 
-def _distinct_words(stems: list[str]) -> list[list[str]]:
+def _distinct_words(stems: Sequence[str]) -> list[list[str]]:
     """Each name's words, less those with which all begin or end."""
     split = [words(stem) for stem in stems]
     for end in (0, -1):
@@ -57,7 +59,7 @@ def _distinct_words(stems: list[str]) -> list[list[str]]:
     return split
 
 
-def _families(stems: list[str]) -> list[_Family]:
+def _families(stems: Sequence[str]) -> list[_Family]:
     members: defaultdict[_Pattern, list[tuple[list[str], str]]] = defaultdict(list)
     for parts, stem in zip(_distinct_words(stems), stems, strict=True):
         pattern = [_NUMBER if part.isdecimal() else part for part in parts]
@@ -70,7 +72,7 @@ def _families(stems: list[str]) -> list[_Family]:
             raise InputError(f"Two of its pictures have the same name or number. {NAMINGS}")
         named = natsorted(named)
         labels = [_label(parts) for parts, _ in named]
-        families.append(_Family(pattern_of, [stem for _, stem in named], labels))
+        families.append(_Family(pattern_of, tuple(stem for _, stem in named), labels))
     return families
 
 
@@ -83,7 +85,8 @@ def wrong_count(pictures: int) -> str:
     return f"It has {pictures:,} pictures, and a puzzle has 16. {NAMINGS}"
 
 
-def in_puzzle_order(stems: list[str]) -> list[str]:
+@lru_cache(maxsize=8)  # The folders of a data set usually have the same names.
+def in_puzzle_order(*stems: str) -> tuple[str, ...]:
     """The names of the matrix's eight pictures, then those of the eight candidates."""
     if len(stems) not in (16, 17):
         raise InputError(wrong_count(len(stems)))

@@ -21,7 +21,9 @@ from ravenstream.data.readers.entries import (
     open_zip,
     reading,
 )
+from ravenstream.data.store import MANIFEST
 from ravenstream.errors import InputError
+from ravenstream.files import cache_root
 from ravenstream.text import printable
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -47,15 +49,21 @@ def _on_disk(root: Path, name: str) -> _Listed:
     return entry, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def _walk(root: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[_Listed]:
+def _walk(
+    root: Path, cache: Path, prefix: str = "", above: tuple[Path, ...] = ()
+) -> Iterator[_Listed]:
     folder = (root / prefix).resolve()
     if folder in above:
         return
     with reading(root / prefix, "a folder"), os.scandir(folder) as listing:
         children = sorted((child.is_dir(), child.name) for child in listing)
+    if prefix and ((False, MANIFEST) in children or folder == cache):
+        # Our own files are no part of a source, which would otherwise change with each import.
+        yield Entry(root, prefix, 0), ()
+        return
     for is_folder, name in children:
         if is_folder and not name.startswith("."):
-            yield from _walk(root, f"{prefix}{name}/", (*above, folder))
+            yield from _walk(root, cache, f"{prefix}{name}/", (*above, folder))
         else:
             yield _on_disk(root, prefix + name)
 
@@ -81,7 +89,7 @@ class Source:
 
     def _listing(self) -> Iterator[_Listed]:
         if self.path.is_dir():
-            return _walk(self.path)
+            return _walk(self.path, cache_root().resolve())
         return (_on_disk(self.path.parent, name) for name in files_with(self.path))
 
     @cached_property
