@@ -127,6 +127,15 @@ def test_bad_labels_are_refused(drawn, tmp_path, suffix, arrays, cause):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["a_x", "a_y"])
+def test_a_cut_array_is_named(drawn, tmp_path, name):
+    write(tmp_path / "a.npy", x=drawn[1][:2], y=[1, 2])
+    file = tmp_path / f"{name}.npy"
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(InputError, match=f"'{name}' is cut short"):
+        load(tmp_path)
+
+
 def test_a_missing_h5py_is_not_kept_as_damage(drawn, tmp_path, monkeypatch):
     write(tmp_path / "a.h5", x=drawn[1][:2], y=[1, 2])
     with monkeypatch.context() as patch:

@@ -15,7 +15,7 @@ from ravenstream.data.audit import audit
 from ravenstream.data.readers.picture_names import in_puzzle_order, named_candidate
 from ravenstream.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:Image size")
 
 
 def series(pattern, labels):

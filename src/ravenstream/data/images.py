@@ -1,7 +1,6 @@
 """Picture files as grey levels."""
 
 import io
-import warnings
 from collections.abc import Iterable
 from functools import cache
 
@@ -33,8 +32,7 @@ def _formats() -> list[str]:
 def decode(content: bytes, changes: Changes) -> Grey:
     """One picture, upright and at its own size, which is tested before any pixel is decoded."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(content), formats=_formats())
+        image = Image.open(io.BytesIO(content), formats=_formats())
     except Image.DecompressionBombError as error:
         raise InputError(f"{error} A panel's sides must be at most {MOST_SIDE:,}.") from error
     except UnidentifiedImageError as error:

@@ -35,19 +35,20 @@ def _read_one(entry: Entry, *, needs_target: bool) -> Puzzle | Postponed:
     """A file as RAVEN's and PGM's are. Any other is read later, in order."""
     with reading(entry, KIND):
         arrays, place = Arrays(entry), entry.place
-        if "image" not in arrays.keys or ("target" not in arrays.keys and len(arrays.keys) > 1):
+        if "image" not in arrays.keys:
             return Postponed(entry)
         regime = _PGM_NAME.match(place.stem)
         is_pgm = bool(regime) or "relation_structure" in arrays.keys
         if is_pgm and arrays.stored["image"].shape == (160, 160, 16):
             # PGM declares this shape, but stores panel by panel.
             image = arrays["image"].reshape(16, 160, 160)
-        elif named_arrays.holds_many(arrays.stored["image"]):
+        elif "target" not in arrays.keys or named_arrays.holds_many(arrays.stored["image"]):
             return Postponed(entry)
         else:
             image = arrays["image"]
         task = f"pgm-{regime[1]}" if regime else place.task
-        target = as_target(arrays["target"]) if needs_target or len(arrays.keys) > 1 else NO_TARGET
+        has_target = needs_target or "target" in arrays.keys
+        target = as_target(arrays["target"]) if has_target else NO_TARGET
         labels = named_arrays.Labels(task, place.split, target, place.number, entry.name)
         puzzle = named_arrays.as_puzzle(image, place, labels)
         has_rules = "meta_matrix" in arrays.keys

@@ -78,7 +78,9 @@ class NpyArray:
                 )
             size = checked_bytes(self._name, shape, dtype, self._limit)
             for _ in range(count):
-                values = np.frombuffer(file.read(size), dtype, math.prod(shape))
+                if len(content := file.read(size)) < size:
+                    raise InputError(f"The array {self._name!r} is cut short. Copy it again.")
+                values = np.frombuffer(content, dtype, math.prod(shape))
                 yield values.reshape(shape, order="F" if fortran else "C")
             file.read(1)  # A zip member's checksum is tested at its end.
 
