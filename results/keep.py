@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ravenstream.analysis.report import find_results
-from ravenstream.config.config import CATALOGUES
+from ravenstream.config.choices import CATALOGUES
 
 
 def right_or_wrong(predictions):

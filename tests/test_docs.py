@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ravenstream.cli.run_flags import parse_with_config
 from ravenstream.cli.terminal import parse
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +29,10 @@ def anchors(page):
 def test_a_documented_command_parses_and_its_plug_ins_exist(line):
     name, *arguments = shlex.split(line, comments=True)
     options = import_module(f"ravenstream.cli.{name}").Options
-    assert isinstance(parse(options, name, arguments), options)
+    if "config" in options.__dataclass_fields__:
+        assert isinstance(parse_with_config(options, name, arguments)[0], options)
+    else:
+        assert isinstance(parse(options, name, arguments), options)
     for file, part in re.findall(r"(\S+\.py):(\w+)", line):
         assert f"class {part}(" in (ROOT / file).read_text("utf-8")
 

@@ -26,6 +26,12 @@ class Tiny(nn.Module):
         return self.head(features[:, 8:] * features[:, :8].mean(1, keepdim=True)).squeeze(2)
 
 
+class Sized(Tiny):
+    def __init__(self, width: int):
+        super().__init__()
+        self.head = nn.Sequential(nn.Linear(16, width), nn.ReLU(), nn.Linear(width, 1))
+
+
 class Constant(nn.Module):
     """Its scores are its eight weights, for losses that are worked by hand."""
 

@@ -3,14 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# First of all, so that it reads our code before any of it is imported.
+from ravenstream.plugins import built_in as _built_in  # noqa: F401
+
 if TYPE_CHECKING:
     from ravenstream.analysis.result import Result as Result
+    from ravenstream.analysis.result import Results as Results
     from ravenstream.config.config import Config as Config
     from ravenstream.config.toml_files import read_config as read_config
     from ravenstream.data import Puzzles as Puzzles
     from ravenstream.data import generate as generate
     from ravenstream.data import load as load
-    from ravenstream.engine.engine import Batch as Batch
+    from ravenstream.engine.batch import Batch as Batch
     from ravenstream.engine.recipes import Recipe as Recipe
     from ravenstream.errors import InputError as InputError
     from ravenstream.errors import RunError as RunError
@@ -24,12 +28,14 @@ if TYPE_CHECKING:
     from ravenstream.replay.policies import Policy as Policy
     from ravenstream.replay.records import Records as Records
     from ravenstream.runs.run import run as run
+    from ravenstream.runs.watcher import Step as Step
     from ravenstream.runs.watcher import Watcher as Watcher
     from ravenstream.streams.stream import Stream as Stream
+    from ravenstream.studies.sweep import sweep as sweep
 
 # Imported on first use, so that `--help` and the data tools never wait for PyTorch.
 _HOMES = {
-    "Batch": "engine.engine",
+    "Batch": "engine.batch",
     "BatchLearner": "learners.batch",
     "Config": "config.config",
     "Eviction": "replay.evictions",
@@ -40,8 +46,10 @@ _HOMES = {
     "Recipe": "engine.recipes",
     "Records": "replay.records",
     "Result": "analysis.result",
+    "Results": "analysis.result",
     "RunError": "errors",
     "Stream": "streams.stream",
+    "Step": "runs.watcher",
     "StreamLearner": "learners.stream",
     "Watcher": "runs.watcher",
     "generate": "data",
@@ -51,6 +59,7 @@ _HOMES = {
     "make_learner": "inference.online",
     "read_config": "config.toml_files",
     "run": "runs.run",
+    "sweep": "studies.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -33,8 +33,8 @@ def test_a_run_is_not_finished_until_every_file_is_written(make_run, tmp_path):
 
 def test_a_newer_format_is_refused(make_run, tmp_path):
     make_run().save(tmp_path)
-    edit(tmp_path, format=2)
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    edit(tmp_path, format=99)
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         Result.load(tmp_path)
 
 

@@ -89,7 +89,6 @@ def test_uneven_coverage_is_pointed_out(make_run):
         ({"test": 50}, "evaluation puzzles: 700 and 350"),
         ({"split": "val"}, r"--split \(test and val\)"),
         ({"base_epochs": 5}, r"--base-epochs \(50 and 5\)"),
-        ({"blur": 0.5}, r"--blur \(0 and 0.5\)"),
     ],
 )
 def test_other_data_or_protocol_is_refused(make_run, option, named):

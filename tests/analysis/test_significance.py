@@ -112,7 +112,7 @@ def test_too_little_data_gives_no_verdict_and_says_why(make_run):
     assert "share no order and seed" in apart.sentence()
 
     runs = [make_run(seed=seed) for seed in range(3)]
-    twins = [replace(run, config=run.config | {"packed": True}, predictions={}) for run in runs]
+    twins = [replace(run, config=run.config | {"buffer": 10**6}, predictions={}) for run in runs]
     same = only_comparison(runs + twins)
     assert "the same final accuracy" in same.sentence()
     assert "predictions.npz is missing" in same.subset_gap

@@ -72,6 +72,17 @@ def test_evaluate_and_solve_agree_with_the_library(command, tiny, tmp_path):
         (["--policy", "{parts}:TooWide"], "shape (1,) here, but gave Tensor (1, 8)"),
         (["--model", "{parts}:Misshapen"], "to a (B, 8) tensor"),
         (["--train-per-task", "99999999"], "--train-per-task is 99999999"),
+        (["--seed", "9" * 400], "--seed is far too large"),
+        (["--learner", "der++", "--learner.alhpa", "1"], "Did you mean 'alpha'"),
+        (["--learner", "der++", "--learner.alpha", "-1"], "must be a number from 0"),
+        (["--learner", "ewc", "--learner.strength", "1"], "Use --strength"),
+        (["--policy", "random", "--policy.floor", "1"], "has no option 'floor'"),
+        (["--recipie.rate", "1"], "Did you mean 'recipe'"),
+        (["--recipe.optimiser", "adamw"], "Did you mean 'adam'"),
+        (["--recipe.rate"], "--recipe.rate is True"),
+        (["--recipe.rate", "nan"], "--recipe.rate is 'nan'"),
+        (["--model", "{parts}:Sized"], "needs a value for width. Give --model.width"),
+        (["--learner", "ravenstream:StreamLearner"], "must define step"),
     ],
 )
 def test_bad_input_gets_one_message(command, tiny_flags, parts, arguments, message, tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ravenstream as rs
-from ravenstream.config.presets import with_preset
+from ravenstream.config.settings import resolve
 from ravenstream.config.toml_files import as_toml
 from ravenstream.raven.tasks import TASK_NAMES
 from ravenstream.streams.curriculum import task_order
@@ -28,7 +28,7 @@ def test_a_file_saved_by_notepad_works(tmp_path):
         (b"replay = '32'", "--replay is '32'. It must be a whole number"),
         (b"replay = true", "whole number"),
         (b"balanced = 'false'", "true or false"),
-        (b"buffer = 0", "--buffer is 0. It must be from 1"),
+        (b"buffer = 0", "--buffer is 0. It must be a whole number from 1"),
         (b"strength = nan", "--strength is nan"),
         (b"base_epochs = 1\nbase-epochs = 2", "twice"),
         (b'data = "C:\\Users\\me"', "single quotes"),
@@ -44,19 +44,19 @@ def test_a_wrong_file_is_named_with_its_cause(tmp_path, content, message):
 
 def test_a_configuration_survives_its_file(tmp_path):
     config = rs.Config(data=tmp_path / 'a "b"\\c', seed=np.int64(3), strength=1, order=["cs", "lr"])
-    (tmp_path / "run.toml").write_text(as_toml(config))
+    (tmp_path / "run.toml").write_text(as_toml(vars(config)))
     assert rs.read_config(tmp_path / "run.toml") == config
 
 
-def test_the_recipe_follows_the_model_and_given_data_is_used_whole():
+def test_the_recipe_follows_the_model_and_given_data_is_used_whole(parts):
     def resolved(generated=True, **options):
-        return with_preset(rs.Config(**options), generated=generated)
+        return resolve(rs.Config(**options), generated=generated)
 
     paper = resolved(preset="paper")
-    assert (paper.model, paper.recipe, paper.answers) == ("rel-base", "paper", "raven")
+    assert (paper.model.name, paper.recipe.name, paper.answers) == ("rel-base", "paper", "raven")
     assert (paper.train_per_task, paper.base_epochs, paper.replay) == (6000, 50, 32)
-    assert resolved(preset="paper", model="compact").recipe == "compact"
-    assert resolved(model="mine.py:Net").recipe == "paper"
+    assert resolved(preset="paper", model="compact").recipe.name == "compact"
+    assert resolved(model=f"{parts}:Tiny").recipe.name == "paper"
     assert resolved(generated=False).train_per_task is None
     assert resolved(generated=False, train_per_task=5).train_per_task == 5
 
@@ -68,7 +68,7 @@ def test_orders_take_any_spelling_and_the_users_own_tasks():
         "center",
     ]
     assert task_order("3", TASK_NAMES)[0] == "2x2-grid"
-    assert task_order(None, ("zebra", "up-down", "ant", "center")) == [
+    assert task_order(None, ("ant", "up-down", "zebra", "center")) == [
         "center",
         "up-down",
         "ant",

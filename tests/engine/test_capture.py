@@ -29,7 +29,7 @@ class Trace(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         def outline(value):
             is_plain = isinstance(value, int | float | str)
-            return value if is_plain else getattr(value, "shape", None)
+            return repr(value) if is_plain else getattr(value, "shape", None)
 
         self.calls.append((str(function), tree_map(outline, (args, kwargs))))
         return function(*args, **kwargs or {})

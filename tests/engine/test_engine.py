@@ -8,7 +8,8 @@ import ravenstream as rs
 from ravenstream.engine.augment import augment
 from ravenstream.engine.average import Average
 from ravenstream.engine.backend import Backend
-from ravenstream.engine.engine import Batch, Engine
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.engine import Engine
 from ravenstream.engine.muon import Muon
 from ravenstream.engine.recipes import COMPACT, COMPACT_CONV, PAPER
 from ravenstream.learners.learner import flat
@@ -19,6 +20,10 @@ from ravenstream.models import MODELS
 @pytest.fixture(scope="module")
 def batch():
     return next(read_batches(rs.generate(2), 8, torch.device("cpu")))
+
+
+def numbers(engine):
+    return {key: value for key, value in engine.state_dict().items() if key != "recipe"}
 
 
 def first_step(model, backend, batch):
@@ -48,7 +53,7 @@ def test_compiling_follows_the_plain_path_and_leaves_no_trace(parts, batch):
     make = MODELS.find(f"{parts}:Marked")
     compiled, plain = (Engine(make, PAPER, Backend(compiled=on), 0) for on in (True, False))
     assert compiled._compiled
-    torch.testing.assert_close(compiled.state_dict(), plain.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(numbers(compiled), numbers(plain), atol=0, rtol=0)
     noisy = Batch(torch.randint(256, batch.panels.shape, dtype=torch.uint8), batch.targets)
     for _ in range(2):
         torch.testing.assert_close(compiled.train(noisy), plain.train(noisy))
@@ -63,17 +68,18 @@ def test_without_a_compiler_the_plain_path_runs(parts, batch):
     plain = Engine(make, COMPACT, Backend(), 0)
     for engine in (asked, plain):
         engine.repeatable(lambda engine=engine: engine.train(batch))(None)
-    torch.testing.assert_close(asked.state_dict(), plain.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(numbers(asked), numbers(plain), atol=0, rtol=0)
 
 
 def test_scoring_and_eval_gradients_change_no_state(parts, batch):
     engine = Engine(MODELS.find(f"{parts}:Tiny"), COMPACT, Backend(), 0)
     engine.train(batch)
-    before = copy.deepcopy(engine.state_dict())
+    before = copy.deepcopy(numbers(engine))
     engine.score(batch.panels)
     engine.score(batch.panels, averaged=True)
+    engine.embed(batch.panels)
     engine.score_shifted(batch.panels, engine.gradients(batch))
-    torch.testing.assert_close(engine.state_dict(), before, atol=0, rtol=0)
+    torch.testing.assert_close(numbers(engine), before, atol=0, rtol=0)
 
 
 def test_steps_neither_use_nor_move_the_callers_random_stream(parts, batch):

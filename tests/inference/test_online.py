@@ -69,7 +69,7 @@ def test_a_run_folder_goes_on_with_its_weights_and_buffer(tiny, stream, tmp_path
 def test_bad_input_is_refused_and_changes_nothing(tiny, stream):
     learner, (panels, _) = fed(rs.make_learner(tiny()), stream[:3]), stream[0]
     before = learner.predict(panels)
-    for arguments in [(panels, 8), (panels[:8], 0), (panels / 255, 0), (panels[None], 0)]:
+    for arguments in [(panels, 8), (panels[:8], 0), (panels * np.nan, 0), (panels[None], [0, 1])]:
         with pytest.raises(rs.InputError):
             learner.learn(*arguments)
     np.testing.assert_array_equal(learner.predict(panels), before)

@@ -8,17 +8,20 @@ import torch
 
 import ravenstream as rs
 from ravenstream.engine.backend import Backend
-from ravenstream.engine.engine import Batch, Engine
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.engine import Engine
 from ravenstream.engine.recipes import PAPER
 from ravenstream.learners import LEARNERS
 from ravenstream.learners.learner import Options
 from ravenstream.learners.task_data import TaskData
 from ravenstream.models import MODELS
+from ravenstream.replay import POLICIES
 
 
 @pytest.fixture
 def build(parts):
     def make(learner, model, **options):
+        options["policy"] = POLICIES.find(options.get("policy", "random"))
         engine = Engine(MODELS.find(f"{parts}:{model}"), PAPER, Backend(), 0)
         return LEARNERS.find(learner)(engine, Options(**options))
 

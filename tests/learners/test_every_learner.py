@@ -11,13 +11,15 @@ from ravenstream.engine.engine import Engine
 from ravenstream.learners import LEARNERS
 from ravenstream.replay import EVICTIONS, POLICIES
 from ravenstream.runs import run as running
-from ravenstream.runs.assembly import learner_class
 from ravenstream.runs.state_file import read_state
 
 CASES = [
     *({"learner": name} for name in LEARNERS.built_in),
     {"recipe": "paper", "policy": "min-margin", "balanced": True, "eval_every": 25, "blur": 0.5},
     *({"buffer": 36, "eviction": name} for name in EVICTIONS.built_in),
+    {"arrivals": 3, "passes": 2, "buffer": 50, "blur": 0.5, "eval_every": 7},
+    {"recipe": {"name": "compact", "optimiser": "sgd", "momentum": 0.9, "schedule": "cosine"}},
+    {"recipe": {"name": "paper", "warm_up": 3, "batch_size": 16}, "learner": "ewc"},
 ]
 POLICY_CASES = [
     {"policy": name, "balanced": on} for name in POLICIES.built_in for on in (False, True)
@@ -31,9 +33,20 @@ def no_report(monkeypatch):
     monkeypatch.setattr(rs.Result, "report", lambda self, path: None)
 
 
+def numbers(engine_state):
+    return {key: value for key, value in engine_state.items() if key != "recipe"}
+
+
 def ending(result):
     state = read_state(result.folder / "checkpoint.safetensors", "checkpoint")
-    return state["engine"], state["learner"], result.accuracy, result.replays, result.predictions
+    return (
+        numbers(state["engine"]),
+        state["learner"],
+        result.accuracy,
+        result.replays,
+        result.predictions,
+        result.steps,
+    )
 
 
 class Killed(Exception):
@@ -63,7 +76,7 @@ def test_a_run_killed_again_and_again_ends_as_one_left_alone(tiny, options, tmp_
         except Killed:
             kills += 1
     assert kills >= 3
-    torch.testing.assert_close(ending(resumed), ending(alone), atol=0, rtol=0)
+    torch.testing.assert_close(ending(resumed), ending(alone), atol=0, rtol=0, equal_nan=True)
     assert (resumed.anytime, resumed.stream_steps) == (alone.anytime, alone.stream_steps)
 
 
@@ -83,7 +96,7 @@ def test_only_training_puzzles_that_have_arrived_are_learned_from(
 ):
     monkeypatch.setenv("RAVENSTREAM_CACHE", str(tmp_path))
     config, arrived, batch_sizes = tiny(order="a,b,c", **options), set(range(40)), []
-    is_stream = issubclass(learner_class(config), rs.StreamLearner)
+    is_stream = LEARNERS.find(config.learner).takes_streams
 
     def spy(method):
         def checked(engine, batch, *rest):
@@ -95,10 +108,10 @@ def test_only_training_puzzles_that_have_arrived_are_learned_from(
 
         return checked
 
-    def learn(learner, new, task=0, original=rs.StreamLearner.learn):
-        number = int(new.panels[0, 0, 0, 0])
-        assert number < 120 and number not in arrived
-        arrived.add(number)
+    def learn(learner, new, task, original=rs.StreamLearner.learn):
+        for number in new.panels[:, 0, 0, 0].tolist():
+            assert number < 120 and number not in arrived
+            arrived.add(number)
         original(learner, new, task)
 
     class Arrivals(rs.Watcher):
@@ -123,7 +136,7 @@ def test_one_seed_gives_one_result_whatever_is_cached_packed_or_evaluated(
     first = rs.run(config)
     again = rs.run(replace(config, out=tmp_path / "again", packed=True, eval_every=3))
     other = rs.run(replace(config, out=tmp_path / "other", seed=1))
-    torch.testing.assert_close(ending(again), ending(first), atol=0, rtol=0)
+    torch.testing.assert_close(ending(again), ending(first), atol=0, rtol=0, equal_nan=True)
     weights = [ending(result)[0]["networks"]["live.head.weight"] for result in (first, other)]
     assert not torch.equal(*weights)
     assert other.data["fingerprint"] == first.data["fingerprint"]

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import ravenstream as rs
-from ravenstream.engine.engine import Batch
+from ravenstream.engine.batch import Batch
 from ravenstream.learners.learner import flat
 from ravenstream.models.authors_checkpoint import read_authors_weights
 from ravenstream.models.layers import MapDropout, as_images, patches

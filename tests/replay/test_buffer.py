@@ -2,7 +2,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
-from ravenstream.engine.engine import Batch
+from ravenstream.engine.batch import Batch
 from ravenstream.replay import EVICTIONS, POLICIES, buffer, storage
 
 
@@ -16,8 +16,10 @@ def offer(store, task=0, right_logit=0.0, epochs=None):
     panels = torch.full((1, 16, 80, 80), store.arrivals % 256, dtype=torch.uint8)
     logits = torch.tensor([[right_logit, *[0.0] * 7]])
     store.expect(task)
-    store.add(Batch(panels, torch.tensor([0])), torch.tensor([task]), logits, epochs)
-    store.count_arrival()
+    if epochs is None:
+        store.count_step()
+    store.add(Batch(panels, torch.tensor([0])), torch.tensor([task]), logits, epochs or 1)
+    store.count_arrivals()
 
 
 def stored(store):

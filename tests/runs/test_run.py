@@ -7,6 +7,7 @@ import pytest
 from filelock import FileLock
 
 import ravenstream as rs
+from ravenstream.config.settings import resolve
 from ravenstream.paper import published
 from ravenstream.runs import base_cache, outcome
 from ravenstream.runs.plan import make_plan
@@ -26,7 +27,7 @@ def finished(tiny, tmp_path_factory):
 def test_the_folder_holds_what_the_run_measured(finished):
     _, result = finished
     stored = json.loads((result.folder / "results.json").read_text())
-    assert (stored["format"], stored["stream_steps"]) == (1, 80)
+    assert (stored["format"], stored["stream_steps"]) == (2, 80)
     assert stored["tasks"] == ["center", "left-right", "2x2-grid"]
     assert stored["metrics"]["omega"] is None
     assert stored["metrics"]["FA"] == pytest.approx(np.mean(stored["accuracy"][-1]))
@@ -141,7 +142,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tiny, parts,
     with pytest.raises(rs.RunError, match="no longer finite"):
         rs.run(tiny(out=tmp_path, model=f"{parts}:Exploding", checkpoint_every=0))
     state = read_state(tmp_path / "checkpoint.safetensors", "checkpoint")
-    assert len(state["log"]["accuracy"]) == 1
+    assert len(state["history"]["accuracy"]) == 1
     assert all(tensor.isfinite().all() for tensor in state["engine"]["networks"].values())
 
 
@@ -164,7 +165,7 @@ def test_an_unused_option_gets_a_note_and_makes_no_other_run(tiny):
     with pytest.warns(UserWarning, match="--policy has no effect on the learner ewc"):
         rs.run(tiny(learner="ewc", policy="max-loss", order="cs"))
     plans = [make_plan(tiny(learner="ewc", policy=policy)) for policy in ("max-loss", "random")]
-    assert plans[0].identity == plans[1].identity
+    assert plans[0].provenance.run_key == plans[1].provenance.run_key
 
 
 @pytest.mark.parametrize("blur", [0, 0.5, 1])
@@ -185,10 +186,13 @@ def test_each_puzzle_arrives_once_and_neighbours_overlap_along_a_ramp(blur):
 
 
 def test_the_published_bound_stands_in_only_in_the_papers_setting(tiny, finished, monkeypatch):
-    paper = rs.Config(model="rel-base", recipe="paper", average=0, base_epochs=50)
+    config = rs.Config(model="rel-base", base_epochs=50)
+    paper = resolve(config)
     assert outcome._is_papers_setting(paper, {"paper_scale": True})
     assert not outcome._is_papers_setting(paper, finished[1].data)
-    assert not outcome._is_papers_setting(replace(paper, model="compact"), {"paper_scale": True})
+    for change in ({"model": "compact"}, {"recipe.rate": 1e-3}, {"model.width": 8}):
+        other = resolve(config.with_options(change))
+        assert not outcome._is_papers_setting(other, {"paper_scale": True})
     monkeypatch.setattr(outcome, "_is_papers_setting", lambda config, data: True)
     result = rs.run(tiny(order=2, train_per_task=2))
     expected = np.mean(result.accuracy.mean(1) / published.OFFLINE_GAMMA[1])

@@ -9,7 +9,7 @@ from ravenstream.runs.state_file import read_tensors
 from ravenstream.studies.grids import configs_of, find_study
 from ravenstream.studies.local_pool import LocalPool
 from ravenstream.studies.ray_pool import RayPool
-from ravenstream.studies.schedule import Sweep
+from ravenstream.studies.schedule import Schedule
 
 
 @pytest.mark.parametrize(
@@ -25,17 +25,17 @@ from ravenstream.studies.schedule import Sweep
 def test_the_papers_studies_share_their_bases_and_bounds(study, flags, runs, tmp_path):
     flags = flags | {"train_per_task": 2, "test_per_task": 1}
     configs = configs_of(find_study(study), flags, seeds=[0, 1])
-    sweep = Sweep.of(configs, tmp_path, LocalPool("cpu", 1, 1, 1), lambda *progress: None)
+    sweep = Schedule.of(configs, tmp_path, LocalPool("cpu", 1, 1, 1), lambda *progress: None)
     assert len(sweep.plans) == runs * 3 * 2
     assert len(sweep.missing_bases) == 3 * 2
-    assert sum(plan.config.learner == "offline" for plan in sweep.plans) == 3 * 2
-    assert {plan.config.split for plan in sweep.plans} == {"val" if study == "lambda" else "test"}
+    assert sum(plan.settings.learner.name == "offline" for plan in sweep.plans) == 3 * 2
+    assert {plan.settings.split for plan in sweep.plans} == {"val" if study == "lambda" else "test"}
 
 
 class InstantPool(list):
     """Lists the jobs that it is given, and ends each at once."""
 
-    size = 1
+    size = room = 1
     start = list.append
 
     def call(self, function, *arguments):
@@ -48,8 +48,8 @@ class InstantPool(list):
 def test_bases_start_first_and_then_the_longest_runs(tmp_path):
     flags = {"train_per_task": 2, "test_per_task": 1, "epochs": 10}
     configs = configs_of(find_study("table-1"), flags, orders=["1", "2"])
-    sweep = Sweep.of(configs, tmp_path, InstantPool(), lambda *progress: None)
-    started = ["base" if j.base_only else j.plan.config.learner for j, _ in sweep.carry_out()]
+    sweep = Schedule.of(configs, tmp_path, InstantPool(), lambda *progress: None)
+    started = ["base" if j.base_only else j.plan.settings.learner.name for j, _ in sweep.carry_out()]
     longest = ["base", "offline", "cumulative-replay", "partial-replay"]
     assert started[:8:2] == started[1:8:2] == longest
     assert started[-2:] == ["fine-tune-stream"] * 2
@@ -162,7 +162,7 @@ def test_ray_survives_a_death_needs_no_shared_disk_and_agrees_with_a_local_run(
     (study / "mine.py").write_bytes(source)
     assert status == 1 and "2 of 4 runs failed" in err and "gives weights that are negative" in err
     assert not (study / "fuse").exists()
-    assert all(list((tmp_path / node / "data").iterdir()) for node in ("first", "second"))
+    assert all(list((tmp_path / node / "sweep").iterdir()) for node in ("first", "second"))
 
     monkeypatch.setenv("RAVENSTREAM_CACHE", str(tmp_path / "local cache"))
     assert sweep("--out", tmp_path / "local", "--policy", "max-loss", "--seeds", 0, 1)[0] == 0

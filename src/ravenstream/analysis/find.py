@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ravenstream.analysis.result import RESULTS_FILE, Result
+from ravenstream.analysis.measurements import RESULTS_FILE
+from ravenstream.analysis.result import Result, Results
 from ravenstream.errors import InputError
 
 _CONFIG_FILE = "config.toml"
@@ -13,10 +14,10 @@ _CONFIG_FILE = "config.toml"
 
 def find_results(
     folders: Iterable[str | Path] | str | Path, tell: Callable[[str], None] = warnings.warn
-) -> list[Result]:
+) -> Results:
     """Every finished run in or below `folders`, each once.
 
-    `tell` hears of each run that is unfinished or cannot be read. A folder that yields nothing at
+    `tell` is told of each run that is unfinished or cannot be read. A folder that yields nothing at
     all is an error, since it is most likely the wrong one.
     """
     given = [folders] if isinstance(folders, str | Path) else folders
@@ -33,7 +34,7 @@ def find_results(
         for folder in below:
             candidates.setdefault(folder.resolve(), folder)
 
-    results = []
+    results = Results()
     for place, folder in candidates.items():
         try:
             if (folder / RESULTS_FILE).exists():

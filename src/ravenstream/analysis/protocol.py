@@ -1,67 +1,98 @@
 """Which options make a method, and which runs may stand in one report."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from ravenstream.analysis.result import Result
+from ravenstream.analysis.measurements import Measurements
+from ravenstream.config.config import is_marked
+from ravenstream.config.roles import Role, Trait
 from ravenstream.errors import InputError
 
 Options = dict[str, Any]
+Run = TypeVar("Run", bound=Measurements)
 
-# The fingerprint says whether these made a difference.
-_DATA = ("data", "answers", "data_seed", "resplit", "train_per_task", "test_per_task")
-_REPEATS = ("order", "seed")
-_MACHINERY = ("preset", "out", "device", "precision", "compile", "threads", "tensorboard")
-_NOT_METHOD = {*_DATA, *_REPEATS, *_MACHINERY, "checkpoint_every", "split"}
+CODE = "code"
+"""The key under which a method's options hold the version of ravenstream."""
 
 
-def method_options(run: Result) -> Options:
+def part_of(option: str) -> str:
+    """The part that an option belongs to, or else the option itself."""
+    return option.partition(".")[0]
+
+
+def method_options(run: Measurements) -> Options:
     """The options in force that define the method. Any option not known here counts as one."""
-    return {
+    options = {
         key: _versioned(run, key)
         for key, value in run.config.items()
-        if key not in _NOT_METHOD and key not in run.unused_options
-        if value is not None and value is not False and (key != "blur" or value)
+        # The fingerprint says whether the options about data made a difference.
+        if not is_marked(key, Role.DATA, Role.INCIDENTAL, Trait.POOLED)
+        if key not in run.unused_options
+        if "." in key or (value is not None and value is not False and (key != "blur" or value))
     }
+    return options | {CODE: _code(run)}
 
 
-def network(run: Result) -> tuple[Any, Any]:
+def _code(run: Measurements) -> str:
+    """Results of format 1 have only the version's number."""
+    versions = run.environment.get("code") or [run.environment.get("versions", {})]
+    return "+".join(
+        f"{v.get('ravenstream')}" + (f"@{v['code'][:8]}/torch-{v['torch']}" if "code" in v else "")
+        for v in versions
+    )
+
+
+def network(run: Measurements) -> tuple[Any, Any]:
     return _versioned(run, "model"), _versioned(run, "recipe")
 
 
-def _versioned(run: Result, option: str) -> Any:
+def _versioned(run: Measurements, option: str) -> Any:
     """An option's value. A plug-in's carries a digest of its code: edited, it is a new method."""
     digest = run.environment.get("sources", {}).get(option, "built in")
     value = run.config.get(option)
     return value if digest == "built in" else f"{value}@{digest[:8]}"
 
 
-def run_name(run: Result) -> str:
+def run_name(run: Measurements) -> str:
     unsaved = f"the {run.config.get('learner')} run of seed {run.config.get('seed')}"
     return unsaved if run.folder is None else str(run.folder)
 
 
-def check_one_protocol(runs: Sequence[Result]) -> None:
-    """Refuse runs whose figures would not mean the same thing."""
-    first_with: dict[object, Result] = {}
+def _conflict(one: Measurements, other: Measurements) -> str | None:
+    """What keeps the figures of these two from meaning the same thing."""
+    # A recipe brings its own base epochs, so those need only agree for one network.
+    for key in ("split", "base_epochs") if network(one) == network(other) else ("split",):
+        if (ours := one.config.get(key) or 0) != (theirs := other.config.get(key) or 0):
+            return f"--{key.replace('_', '-')} ({ours} and {theirs})"
+    if _puzzles(one) != _puzzles(other):
+        return f"their data ({_data_difference(one, other)})"
+    return None
+
+
+def by_protocol(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs, in groups that can each stand in one report."""
+    groups: list[tuple[list[Run], dict[object, Run]]] = []
     for run in runs:
-        # A recipe brings its own base epochs, so those need only agree for one network.
-        for key, scope in (("split", None), ("blur", None), ("base_epochs", network(run))):
-            if key in run.unused_options:
-                continue
-            other = first_with.setdefault((key, scope), run)
-            theirs, ours = other.config.get(key) or 0, run.config.get(key) or 0
-            if theirs != ours:
-                raise _refusal(other, run, f"--{key.replace('_', '-')} ({theirs} and {ours})")
-        if _puzzles(run) != _puzzles(runs[0]):
-            raise _refusal(runs[0], run, f"their data ({_data_difference(runs[0], run)})")
+        fitting = (g for g in groups if not any(_conflict(o, run) for o in g[1].values()))
+        if (group := next(fitting, None)) is None:
+            groups.append(group := ([], {}))
+        group[0].append(run)
+        group[1].setdefault(network(run), run)
+    return [members for members, _ in groups]
 
 
-def _puzzles(run: Result) -> object:
+def check_one_protocol(runs: Sequence[Measurements]) -> None:
+    first, *others = by_protocol(runs)
+    for run in first if others else ():
+        if difference := _conflict(run, others[0][0]):
+            raise _refusal(run, others[0][0], difference)
+
+
+def _puzzles(run: Measurements) -> object:
     return run.data.get("fingerprint"), sorted(run.tasks)
 
 
-def _data_difference(*pair: Result) -> str:
+def _data_difference(*pair: Measurements) -> str:
     ours, theirs = (
         {
             "tasks": ", ".join(sorted(run.tasks)),
@@ -78,7 +109,7 @@ def _data_difference(*pair: Result) -> str:
     return "; ".join(f"{k}: {v} and {theirs[k]}" for k, v in ours.items() if v != theirs[k])
 
 
-def _refusal(one: Result, other: Result, difference: str) -> InputError:
+def _refusal(one: Measurements, other: Measurements, difference: str) -> InputError:
     return InputError(
         f"{run_name(one)} and {run_name(other)} differ in {difference}, so their figures cannot "
         "be pooled or compared. Report them separately."

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ravenstream.analysis.measurements import Measurements
 from ravenstream.analysis.metrics import Floats
-from ravenstream.analysis.result import Result
 
 
-def _by_task_name(run: Result) -> NDArray[np.intp]:
+def _by_task_name(run: Measurements) -> NDArray[np.intp]:
     alphabetical = np.argsort(np.argsort(run.tasks))
     return np.argsort(alphabetical[run.predictions["task"]], kind="stable")
 
 
-def share_correct(runs: Iterable[Result]) -> Floats | None:
+def share_correct(runs: Iterable[Measurements]) -> Floats | None:
     """For each puzzle, the share of runs that ended up right; None if any kept no predictions."""
     correct = []
     for run in runs:
@@ -26,7 +26,7 @@ def share_correct(runs: Iterable[Result]) -> Floats | None:
     return np.mean(correct, axis=0)
 
 
-def rule_masks(runs: Iterable[Result], kinds: int, attributes: int) -> NDArray[Any] | None:
+def rule_masks(runs: Iterable[Measurements], kinds: int, attributes: int) -> NDArray[Any] | None:
     """(puzzle, kind, attribute): whether the puzzle has that rule; None if no run knows."""
     run = next((run for run in runs if "rules" in run.predictions), None)
     if run is None:

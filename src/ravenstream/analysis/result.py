@@ -1,140 +1,67 @@
-"""What a finished run measured, and the one reader and writer of its result files."""
+"""What users get from a run or a sweep: the measurements, and what can be made of them."""
 
-import json
-import zipfile
-import zlib
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ravenstream.analysis.metrics import Floats
+from ravenstream.analysis.measurements import Measurements
 from ravenstream.errors import InputError
-from ravenstream.files import replacing, write_whole
 
-FORMAT = 1
-RESULTS_FILE = "results.json"
-_ARCHIVES = ("predictions", "replays")
-_PREDICTIONS = ("task", "target", "predicted")
-
-Arrays = dict[str, NDArray[Any]]
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from torch import nn
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Result:
+class Result(Measurements):
     """One run. `docs/reports.md` describes every field."""
 
-    tasks: list[str]
-    accuracy: Floats
-    """R[i][j]: accuracy on task j after task i, of the weights that the recipe evaluates."""
-    live_accuracy: Floats | None = None
-    """R of the weights being trained, where an average of them is what is evaluated."""
-    metrics: dict[str, float | None]
-    omega_reference: str | None = None
-    stream_steps: int
-    seconds: dict[str, float]
-    memory_mb: float
-    config: dict[str, Any]
-    unused_options: list[str] = field(default_factory=list)
-    data: dict[str, Any]
-    environment: dict[str, Any]
-    anytime: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    predictions: Arrays = field(default_factory=dict, repr=False)
-    replays: Arrays = field(default_factory=dict, repr=False)
-    folder: Path | None = None
+    make_module: Callable[[], "nn.Module"] | None = field(default=None, repr=False)
 
-    def __post_init__(self) -> None:
-        size = len(self.tasks)
-        for name in ("accuracy", "live_accuracy"):
-            if name == "accuracy" or self.live_accuracy is not None:
-                r = np.asarray(getattr(self, name), dtype=np.float64)
-                if r.shape != (size, size) or not ((r >= 0) & (r <= 1)).all():
-                    raise ValueError(f"{name} is not a {size}×{size} table of fractions")
-                object.__setattr__(self, name, r)
+    @cached_property
+    def module(self) -> "nn.Module":
+        """The trained network, with the evaluated weights, on the CPU and in eval mode."""
+        if self.make_module is None:
+            raise InputError(
+                "This result has no network with it. Use rs.load_model(folder).module."
+            )
+        return self.make_module()
 
-    def to_json(self) -> str:
-        """The text of `results.json`."""
-        stored = {"format": FORMAT} | {name: getattr(self, name) for name in _JSON_FIELDS}
-        return json.dumps(stored, indent=1, default=_plain) + "\n"
-
-    def save(self, folder: str | Path) -> None:
-        """Write the result files; `results.json` comes last, since it marks a finished run."""
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in _ARCHIVES:
-            with replacing(folder / f"{name}.npz") as file:
-                np.savez_compressed(file, **getattr(self, name))
-        write_whole(folder / RESULTS_FILE, self.to_json())
-
-    @classmethod
-    def load(cls, folder: str | Path) -> "Result":
-        """Read a finished run's folder."""
-        folder = Path(folder)
-        path = folder / RESULTS_FILE
-        if not path.is_file():
-            raise InputError(f"{folder} has no {RESULTS_FILE}, so it is not a finished run.")
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise InputError(
-                    f"{path} has format {stored['format']}, and this version reads {FORMAT}. "
-                    "Upgrade ravenstream."
-                )
-            values = {name: stored[name] for name in _JSON_FIELDS}
-            values |= {name: _read_arrays(folder / f"{name}.npz") for name in _ARCHIVES}
-            result = cls(**values, folder=folder)
-            result._check_parts()
-            return result
-        except InputError:
-            raise
-        except KeyError as error:
-            raise _damaged(path, f"it has no {error}") from error
-        except (ValueError, TypeError, AttributeError) as error:
-            raise _damaged(path, error) from error
-
-    def _check_parts(self) -> None:
-        """Fail on what a report would trip over later, or worse, would not."""
-        size, puzzles = len(self.tasks), sum(self.data["test"].values())
-        numbers = [self.memory_mb, self.seconds["learn"], sum(self.data["train"].values())]
-        numbers += [self.config.get("seed", 0), self.metrics.get("omega") or 0]
-        numbers += [point[key] for point in self.anytime for key in ("step", "task")]
-        if not (
-            all(isinstance(number, int | float) for number in numbers)
-            and all(isinstance(name, str) for name in (*self.tasks, *self.unused_options))
-            and all(len(point["accuracy"]) == size for point in self.anytime)
-            and all(isinstance(code, str) for code in self.environment.get("sources", {}).values())
-        ):
-            raise ValueError("a value is of the wrong kind")
-        if self.predictions:
-            shapes = [np.shape(self.predictions.get(key, ())) for key in _PREDICTIONS]
-            if shapes != [(puzzles,), (puzzles,), (size, puzzles)]:
-                raise ValueError("it does not match the predictions.npz beside it")
+    def to_frame(self) -> "DataFrame":
+        return Results([self]).to_frame()
 
     def report(self, path: str | Path) -> None:
         """Write this run's report; the suffix picks the format."""
-        from ravenstream.analysis.report import write_report
-
-        write_report([self], path)
+        Results([self]).report(path)
 
 
-_JSON_FIELDS = [f.name for f in fields(Result) if f.name not in (*_ARCHIVES, "folder")]
+def _flat(result: Result) -> dict[str, Any]:
+    options = {k: tuple(v) if isinstance(v, list) else v for k, v in result.config.items()}
+    final = zip(result.tasks, result.accuracy[-1].tolist(), strict=True)
+    return {
+        **{key: None if key in result.unused_options else value for key, value in options.items()},
+        **result.metrics,
+        **{f"accuracy.{task}": accuracy for task, accuracy in final},
+        **{f"seconds.{activity}": spent for activity, spent in result.seconds.items()},
+        "stream_steps": result.stream_steps,
+        "memory_mb": result.memory_mb,
+        "folder": result.folder and str(result.folder),
+    }
 
 
-def _plain(value: object) -> object:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+class Results(list[Result]):
+    def to_frame(self) -> "DataFrame":
+        """A row a run, and a column for each option, metric, task and time."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise InputError("A data frame needs pandas: pip install pandas.") from error
+        return pandas.DataFrame([_flat(result) for result in self])
 
+    def report(self, path: str | Path, **options: Any) -> None:
+        """As `write_report`, whose options it takes."""
+        from ravenstream.analysis.report.writing import write_report
 
-def _damaged(path: Path, cause: object) -> InputError:
-    return InputError(f"{path} is damaged: {cause}. Restore it from a copy, or repeat the run.")
-
-
-def _read_arrays(path: Path) -> Arrays:
-    if not path.exists():
-        return {}
-    try:
-        with path.open("rb") as file, np.load(file) as archive:
-            return dict(archive)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise _damaged(path, "it is not a whole .npz archive") from error
+        write_report(self, path, **options)

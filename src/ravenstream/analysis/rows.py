@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from ravenstream.analysis import metrics
+from ravenstream.analysis.measurements import Measurements
 from ravenstream.analysis.metrics import Floats
 from ravenstream.analysis.protocol import (
     Options,
     check_one_protocol,
     method_options,
     network,
+    part_of,
     run_name,
 )
-from ravenstream.analysis.result import Result
 from ravenstream.errors import InputError
 from ravenstream.paper import published
 
-_FOLDERS = r"^.*[/\\](?=[^/\\]+\.py:)"
+_FOLDERS = r"^.*[/\\](?=[^/\\]+\.py:)|^__main__:"
 _DIGEST = r"@[0-9a-f]{8}$"
 
 Order = tuple[str, ...]
@@ -32,16 +33,20 @@ Trial = tuple[Order, int]
 @dataclass(eq=False)
 class Row:
     options: Options
-    runs: dict[Trial, Result] = field(default_factory=dict)
+    runs: dict[Trial, Measurements] = field(default_factory=dict)
     label: str = ""
     omega: dict[Trial, float | None] = field(default_factory=dict)
     omega_source: str | None = None
     """Either "offline" or "published": a row never mixes the two."""
+    omega_bound: "Row | None" = None
 
     @cached_property
     def scores(self) -> dict[Trial, dict[str, float | None]]:
+        # Averages over evaluations are comparable only if those are equally frequent.
+        is_mixed = len({run.config.get("eval_every") for run in self.runs.values()}) > 1
+        absent = metrics.anytime_metrics([]) if is_mixed else {}
         return {
-            trial: _scores(run) | {"omega": self.omega.get(trial)}
+            trial: _scores(run) | absent | {"omega": self.omega.get(trial)}
             for trial, run in self.runs.items()
         }
 
@@ -58,7 +63,7 @@ class Row:
 class PooledRuns:
     """Any runs of one protocol, and what a reader must know about how they were pooled."""
 
-    def __init__(self, results: Iterable[Result]) -> None:
+    def __init__(self, results: Iterable[Measurements]) -> None:
         results = sorted(results, key=lambda run: _trial_rank(_trial(run)))
         if not results:
             raise InputError("There are no runs to report. Give at least one.")
@@ -74,6 +79,8 @@ class PooledRuns:
         for row in self.rows:
             row.label = self.label(row)
             self._find_omega(row)
+        if sum(row.options.get("learner") == "offline" for row in self.rows) > 1:
+            self._say_which_bounds()
         if any(row.runs.keys() != self.rows[0].runs.keys() for row in self.rows):
             self.notes.append(
                 "The rows do not all cover the same orders and seeds, so their means are not like "
@@ -85,25 +92,44 @@ class PooledRuns:
         leading = ["learner", "policy", "balanced", "replay"]
         parts = []
         for key in dict.fromkeys([*leading, *row.options]):
-            if key == without or key not in row.options:
+            if without in (key, part_of(key)) or key not in row.options:
                 continue
             value = self._short(key, row.options[key])
             if key in ("learner", "policy"):
                 parts.append(value)
-            elif key in self._varying or key == "balanced":
+            elif key == "balanced" or self._tells_apart(key, row):
                 name = "r" if key == "replay" else key.replace("_", "-")
-                parts.append(name if row.options[key] is True else f"{name}={value}")
+                parts.append(
+                    name if row.options[key] is True and "." not in key else f"{name}={value}"
+                )
         return ", ".join(parts)
+
+    def _tells_apart(self, key: str, row: Row) -> bool:
+        """A part's option does so if it differs between rows that have that very part."""
+        if "." not in key:
+            return key in self._varying
+        part = part_of(key)
+        alike = (other for other in self.rows if other.options.get(part) == row.options[part])
+        return any(other.options.get(key, row.options[key]) != row.options[key] for other in alike)
 
     def shared_options(self) -> dict[str, str]:
         """The options left out of the labels, as text."""
-        used = {key: value for row in self.rows for key, value in row.options.items()}
-        labelled = {"learner", "policy", "balanced", *self._varying}
-        return {key: self._short(key, used[key]) for key in used if key not in labelled}
+        labelled = {"learner", "policy", "balanced"}
+        labelled |= {key for row in self.rows for key in row.options if self._tells_apart(key, row)}
+        shared: dict[str, dict[str, None]] = {}
+        for row in self.rows:
+            for key in (key for key in row.options if key not in labelled):
+                text = self._short(key, row.options[key])
+                if "." in key and part_of(key) in self._varying:
+                    text += f" ({self._short(part_of(key), row.options[part_of(key)])})"
+                shared.setdefault(key, {})[text] = None
+        return {key: "; ".join(texts) for key, texts in shared.items()}
 
     def differing_in(self, option: str) -> list[list[Row]]:
         """Each set of two or more rows that are alike but for one option."""
-        rests = [row.options | {option: None} for row in self.rows]
+        rests = [
+            {k: v for k, v in r.options.items() if option not in (k, part_of(k))} for r in self.rows
+        ]
         groups: dict[int, list[Row]] = {}
         for row, rest in zip(self.rows, rests, strict=True):
             groups.setdefault(rests.index(rest), []).append(row)
@@ -116,16 +142,18 @@ class PooledRuns:
         place = [other for other in self.orders if other not in published.ORDERS].index(order)
         return chr(ord("A") + place % 26) * (place // 26 + 1)
 
-    def _add(self, run: Result) -> None:
+    def _add(self, run: Measurements) -> None:
         options = method_options(run)
         row = next((row for row in self.rows if row.options == options), None)
         if row is None:
             self.rows.append(row := Row(options))
         kept = row.runs.setdefault(_trial(run), run)
-        if not np.array_equal(kept.accuracy, run.accuracy):
+        if np.array_equal(kept.accuracy, run.accuracy):
+            row.runs[_trial(run)] = max(kept, run, key=lambda each: len(each.anytime))
+        else:
             self.notes.append(
                 f"Left out: {run_name(run)} has the method, order and seed of {run_name(kept)} "
-                "but other results, as after a change of version, device or precision. Only the "
+                "but other results, as after a change of device or precision. Only the "
                 "latter is counted; report them separately to see both."
             )
 
@@ -140,13 +168,18 @@ class PooledRuns:
                 return short
         return value
 
+    def _say_which_bounds(self) -> None:
+        for bound in self.rows:
+            if users := [f"“{row.label}”" for row in self.rows if row.omega_bound is bound]:
+                self.notes.append(f"Ω is relative to “{bound.label}” for {', '.join(users)}.")
+
     def _find_omega(self, row: Row) -> None:
         offline = [other for other in self.rows if other.options.get("learner") == "offline"]
         offline.sort(key=lambda o: sum(row.options.get(k) != v for k, v in o.options.items()))
         for bound in offline:
             found = {trial: _omega(run, bound) for trial, run in row.runs.items()}
             if None not in found.values():
-                row.omega, row.omega_source = found, "offline"
+                row.omega, row.omega_source, row.omega_bound = found, "offline", bound
                 return
         if all(run.omega_reference == "published" for run in row.runs.values()):
             row.omega = {trial: run.metrics.get("omega") for trial, run in row.runs.items()}
@@ -157,11 +190,11 @@ def shared_trials(rows: Sequence[Row]) -> list[Trial]:
     return [trial for trial in rows[0].runs if all(trial in row.runs for row in rows)]
 
 
-def _trial(run: Result) -> Trial:
+def _trial(run: Measurements) -> Trial:
     return tuple(run.tasks), run.config.get("seed", 0)
 
 
-def _omega(run: Result, bound: Row) -> float | None:
+def _omega(run: Measurements, bound: Row) -> float | None:
     """Against the offline run of the same seed, or else the mean of those of the same order."""
     alike = [o for o in bound.runs.values() if (o.tasks, network(o)) == (run.tasks, network(run))]
     chosen = [other for other in alike if _trial(other) == _trial(run)] or alike
@@ -170,7 +203,7 @@ def _omega(run: Result, bound: Row) -> float | None:
     return metrics.omega(run.accuracy, np.mean([metrics.gamma(o.accuracy) for o in chosen], axis=0))
 
 
-def _scores(run: Result) -> dict[str, float | None]:
+def _scores(run: Measurements) -> dict[str, float | None]:
     live = metrics.summarise(run.accuracy if run.live_accuracy is None else run.live_accuracy)
     return {
         **metrics.summarise(run.accuracy),
@@ -186,7 +219,7 @@ def _scores(run: Result) -> dict[str, float | None]:
 def _varying(rows: Sequence[Row]) -> set[str]:
     """The options on which the rows that use them disagree."""
     varying = set()
-    for key in {key for row in rows for key in row.options}:
+    for key in {key for row in rows for key in row.options if "." not in key}:
         users = [row for row in rows if key not in next(iter(row.runs.values())).unused_options]
         values = [row.options.get(key) for row in users]
         if any(value != values[0] for value in values):
@@ -206,8 +239,16 @@ def _trial_rank(trial: Trial) -> tuple[Any, ...]:
 
 
 def _row_rank(row: Row) -> tuple[Any, ...]:
-    rest = dict(row.options)
+    rest = {k: v for k, v in row.options.items() if "." not in k}
+    own = [(key, _rank(value)) for key, value in row.options.items() if "." in key]
     learner = _rank(rest.pop("learner", None), list(published.TABLE_1))
     policy = _rank(rest.pop("policy", None), list(published.TABLE_2))
     balanced = rest.pop("balanced", False)
-    return learner, len(rest), [(key, _rank(rest[key])) for key in sorted(rest)], balanced, policy
+    return (
+        learner,
+        len(rest),
+        [(key, _rank(rest[key])) for key in sorted(rest)],
+        balanced,
+        policy,
+        own,
+    )

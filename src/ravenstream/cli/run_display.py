@@ -3,35 +3,47 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.box import SIMPLE_HEAD
-from rich.table import Table
-
 from ravenstream.analysis.metrics import summarise
 from ravenstream.analysis.result import Result
 from ravenstream.cli.terminal import say, stdout
 from ravenstream.progress import Progress
 from ravenstream.raven.tasks import TASKS
 from ravenstream.runs.estimate import Pace, caveat, in_words
-from ravenstream.runs.folder import REPORT, RunFolder
+from ravenstream.runs.folder import REPORT
 from ravenstream.runs.plan import Plan
 from ravenstream.runs.watcher import Watcher
+from ravenstream.text import printable
 
 _METRICS = {"omega": "Ω", "worst_case": "worst case"}
 
 
 def _short(task: str) -> str:
-    return TASKS[task].short_name if task in TASKS else task[:6]
+    return TASKS[task].short_name if task in TASKS else printable(task)
+
+
+def _lines(
+    tasks: Sequence[str], headings: Sequence[str], rows: Sequence[Sequence[float]]
+) -> list[str]:
+    """Padded but never wrapped or squeezed, as a table of many tasks would lose its digits."""
+    labels = [f"{task} ({_short(task)})" if task in TASKS else printable(task) for task in tasks]
+    cells = [list(headings), *([f"{value:.3f}" for value in row] for row in rows)]
+    left, widths = max(map(len, ["after", *labels])), [max(len(h), 5) + 2 for h in headings]
+    return [
+        label.ljust(left) + "".join(map(str.rjust, line, widths))
+        for label, line in zip(["after", *labels], cells, strict=True)
+    ]
 
 
 def announce(plan: Plan) -> None:
-    config, folder = plan.config, RunFolder(Path(str(plan.config.out)))
-    folder.refuse_another_run(plan.identity)
-    if folder.is_finished:
+    settings = plan.settings
+    if plan.folder.is_finished:
         return
     pace = Pace.measure(plan)
     seconds = pace.base_seconds(plan) + pace.seconds_after_base(plan)
-    method = ", ".join(filter(None, (config.model, config.learner, config.policy)))
-    say(f"{method}; recipe {config.recipe}; {config.precision} on {config.device}.")
+    method = ", ".join(
+        repr(part) for part in settings.parts if part.kind not in ("eviction", "recipe")
+    )
+    say(f"{method}; recipe {settings.recipe!r}; {settings.precision} on {settings.device}.")
     say(
         f"{plan.curriculum.bounds[-1]:,} training puzzles in {len(plan.curriculum.tasks)} tasks: "
         f"about {in_words(seconds)} from start to end.{caveat([plan])}"
@@ -46,24 +58,18 @@ class LiveRun(Watcher):
         self._progress(stage, done, total)
 
     def note(self, message: str) -> None:
-        say(message)
+        say(f"Note: {message}")
 
     def tested(self, tasks: Sequence[str], task: int, accuracy: Sequence[float]) -> None:
-        width = max(map(len, [*tasks, "after"]))
-        if not task:
-            say(f"{'after':<{width}}" + "".join(f"{_short(name):>7}" for name in tasks))
-        say(f"{tasks[task]:<{width}}" + "".join(f"{value:7.3f}" for value in accuracy))
+        heading, *rows = _lines(tasks, list(map(_short, tasks)), [accuracy] * len(tasks))
+        say(rows[task] if task else f"{heading}\n{rows[task]}")
 
 
 def print_result(result: Result) -> None:
     title = f"Accuracy on the {result.config['split']} split after each task"
-    table = Table("after", title=title, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in (*map(_short, result.tasks), "mean"):
-        table.add_column(heading, justify="right")
-    for task, row in zip(result.tasks, result.accuracy, strict=True):
-        label = f"{task} ({_short(task)})" if task in TASKS else task
-        table.add_row(label, *(f"{value:.3f}" for value in (*row, row.mean())))
-    stdout.print(table)
+    rows = [(*row, row.mean()) for row in result.accuracy]
+    table = _lines(result.tasks, [*map(_short, result.tasks), "mean"], rows)
+    stdout.print("\n".join([title, *table, ""]), soft_wrap=True)
 
     known = {name: value for name, value in result.metrics.items() if value is not None}
     lines = ["   ".join(f"{_METRICS.get(name, name)} {value:.3f}" for name, value in known.items())]
@@ -72,13 +78,11 @@ def print_result(result: Result) -> None:
         lines.append(f"Without weight averaging: BWT {live['BWT']:.3f}, FA {live['FA']:.3f}.")
     if result.omega_reference:
         lines.append("Ω is against the paper's published offline accuracies.")
-    elif result.config["learner"] != "offline":
-        lines.append(
-            "For Ω, repeat with --learner offline and give both runs to `ravenstream report`."
-        )
+    else:
+        lines.append("For Ω, give `ravenstream report` a run with --learner offline too.")
     lines.append(
         f"{result.stream_steps:,} steps after the base task; {in_words(result.seconds['total'])}; "
         f"{result.memory_mb:,.0f} MB beyond the network; recipe {result.config['recipe']}."
     )
     lines.append(f"Report: {Path(str(result.folder)) / REPORT}")
-    stdout.print("\n".join(lines), soft_wrap=True)
+    stdout.print("\n".join(map(printable, lines)), soft_wrap=True)

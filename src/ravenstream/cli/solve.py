@@ -15,12 +15,14 @@ from ravenstream.cli.terminal import parse
 class Options:
     """Answer one puzzle with a trained model. Candidates count from 0."""
 
-    model: tyro.conf.Positional[Path]
+    trained: tyro.conf.Positional[Path]
     """A run folder, or one of the authors' .pth files."""
     puzzle: tyro.conf.Positional[Path]
-    """An .npz file with the key `image`."""
+    """A folder of 16 pictures, or one puzzle's .npz, .npy or .h5 file."""
     output: Annotated[Path | None, tyro.conf.arg(aliases=["-o"], metavar="FILE.png")] = None
     """Also draw the puzzle, with each candidate's probability."""
+    model: str | None = None
+    """The plug-in that it was made with, as file.py:Name, if you have not run that here."""
     json: tyro.conf.FlagCreatePairsOff[bool] = False
     """Print only JSON on stdout."""
 
@@ -32,7 +34,7 @@ def main(arguments: Sequence[str]) -> None:
     from ravenstream.data import read_puzzle
 
     panels, target = read_puzzle(options.puzzle)
-    probabilities = load_model(options.model, device="cpu").predict(panels)
+    probabilities = load_model(options.trained, model=options.model, device="cpu").predict(panels)
     answer = int(probabilities.argmax())
     verdict = f"The model chooses candidate {answer}."
     if target is not None:

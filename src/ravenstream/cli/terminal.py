@@ -8,6 +8,7 @@ import tyro
 from rich.console import Console
 
 from ravenstream.progress import Progress
+from ravenstream.text import printable, printable_lines
 
 Options = TypeVar("Options")
 
@@ -22,7 +23,7 @@ def parse(options: type[Options], command: str, arguments: Sequence[str]) -> Opt
 
 def say(message: str) -> None:
     """One line on stderr, left unwrapped so that paths and commands can be copied."""
-    stderr.print(message, soft_wrap=True)
+    stderr.print(printable_lines(message), soft_wrap=True)
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def progress_bar() -> Iterator[Progress]:
         nonlocal current
         if stage != current:
             current = stage
-            bar.reset(line, description=stage, total=total, completed=done, visible=True)
+            bar.reset(line, description=printable(stage), total=total, completed=done, visible=True)
             if not stderr.is_terminal:
                 say(stage)
         bar.update(line, completed=done, total=total)

@@ -1,162 +1,194 @@
-"""A run's options. `None` leaves an option to the preset."""
+"""What the user asks of a run. Each option is declared here once, with its limits and role."""
 
-import math
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args
 
-from ravenstream.engine import RECIPES
+from annotated_types import Ge, Le
+
+from ravenstream.config.choices import (
+    CATALOGUES,
+    Choice,
+    bare_name,
+    checked_choice,
+    join_choice,
+    split_choice,
+    split_pin,
+)
+from ravenstream.config.roles import Role, Trait
 from ravenstream.errors import InputError, unknown_name
-from ravenstream.learners import LEARNERS
-from ravenstream.models import MODELS
-from ravenstream.replay import EVICTIONS, POLICIES
+from ravenstream.options import Decay, NonNegative, checked
 
-CATALOGUES = {
-    "model": MODELS,
-    "learner": LEARNERS,
-    "policy": POLICIES,
-    "eviction": EVICTIONS,
-    "recipe": RECIPES,
-}
-_RANGES = {
-    **dict.fromkeys(["train_per_task", "test_per_task"], (1, 1_000_000)),
-    **dict.fromkeys(["buffer", "eval_every"], (1, 10**9)),
-    **dict.fromkeys(["seed", "data_seed"], (0, 2**32 - 1)),
-    **dict.fromkeys(["strength", "checkpoint_every"], (0, 10**12)),
-    "replay": (0, 4096),
-    "base_epochs": (0, 100_000),
-    "epochs": (1, 100_000),
-    "threads": (1, 1024),
-    "average": (0, 0.999999),
-    "blur": (0, 1),
-}
-_KINDS: dict[type, tuple[type, str]] = {
-    bool: (bool, "true or false"),
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    str: (str, "text"),
-}
+DATA, BASE, METHOD, INCIDENTAL = Role
+POOLED, HARDWARE, FROM_DATA = Trait
+Count = Annotated[int, Ge(1), Le(10**9)]
+PerTask = Annotated[int, Ge(1), Le(1_000_000)]
+Seed = Annotated[int, Ge(0), Le(2**32 - 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """Learn the tasks one after another, testing on all of them after each."""
+    """Learn the tasks one after another, testing on all of them after each.
 
-    preset: Literal["quick", "full", "paper"] = "quick"
+    None leaves an option to the preset. A part is a name, a class, an instance, a partial, or a
+    dict of its `name` and options.
+    """
+
+    preset: Annotated[Literal["quick", "full", "paper"], INCIDENTAL] = "quick"
     """quick: five minutes on two cores. full: 10,000 puzzles a task. paper: as published."""
-    data: str | None = None
+    data: Annotated[str | None, INCIDENTAL] = None
     """A data set's folder or archive. Without it, puzzles are generated."""
-    out: str | None = None
+    out: Annotated[str | None, INCIDENTAL] = None
     """The run folder. The command picks one under runs/ if none is given."""
-    model: str | None = None
+    model: Annotated[Choice | None, BASE] = None
     """compact, compact-large, compact-conv, rel-base, scl, predrnet, context-blind or
     file.py:Name."""
-    learner: str = "partial-replay"
+    learner: Annotated[Choice, METHOD] = "partial-replay"
     """partial-replay, fine-tune-stream, der++, mir, a-gem, fine-tune-batch, distillation, ewc,
     cumulative-replay, offline or file.py:Name."""
-    policy: str | None = None
+    policy: Annotated[Choice | None, METHOD] = None
     """recent-loss, random, min-replays, max-loss, max-time, min-margin, min-confidence,
     min-logit-distance or file.py:Name."""
-    balanced: bool = False
+    balanced: Annotated[bool, METHOD] = False
     """Replay an equal share from each task."""
-    replay: int = 32
-    """Puzzles replayed with each new one."""
-    buffer: int | None = None
+    replay: Annotated[int, Ge(0), Le(4096), METHOD] = 32
+    """Puzzles replayed at each step."""
+    arrivals: Annotated[int, Ge(1), Le(4096), METHOD] = 1
+    """New puzzles at each step of a stream learner."""
+    passes: Annotated[int, Ge(1), Le(1000), METHOD] = 1
+    """Steps on each group of new puzzles, each with a fresh draw from the buffer."""
+    buffer: Annotated[Count | None, METHOD] = None
     """The most puzzles to store. Without it, all are."""
-    eviction: str = "reservoir"
+    eviction: Annotated[Choice, METHOD] = "reservoir"
     """What leaves a full buffer: reservoir, task-balanced, rolling, loss-aware or file.py:Name."""
-    packed: bool = False
+    packed: Annotated[bool, INCIDENTAL] = False
     """Hold puzzles compressed even where they fit raw. Results are the same."""
-    order: str | None = None
+    order: Annotated[str | None, DATA, FROM_DATA] = None
     """1, 2 or 3 for the paper's orders, or tasks with commas. Default: all, as in order 1."""
-    train_per_task: int | None = None
+    train_per_task: Annotated[PerTask | None, DATA] = None
     """Training puzzles a task."""
-    test_per_task: int | None = None
+    test_per_task: Annotated[PerTask | None, DATA] = None
     """Evaluation puzzles a task."""
-    answers: Literal["impartial", "raven", "fair"] | None = None
+    answers: Annotated[Literal["impartial", "raven", "fair"] | None, DATA] = None
     """How the wrong candidates of generated puzzles are made."""
-    split: Literal["test", "val"] = "test"
+    split: Annotated[Literal["test", "val"], DATA] = "test"
     """The split to evaluate on. Use val while choosing a design."""
-    resplit: bool = False
+    resplit: Annotated[bool, DATA] = False
     """Split the data 6:2:2 by --data-seed, ignoring its own splits."""
-    base_epochs: int | None = None
+    column_rules: Annotated[bool | None, BASE, FROM_DATA] = None
+    """Whether rules may run along columns, so that rows must not be swapped. Default: yes, unless
+    the data is known to be RAVEN's."""
+    base_epochs: Annotated[Annotated[int, Ge(0), Le(100_000)] | None, BASE] = None
     """Epochs on the first task."""
-    epochs: int | None = None
+    epochs: Annotated[Annotated[int, Ge(1), Le(100_000)] | None, METHOD] = None
     """Epochs a task, for batch learners."""
-    strength: float | None = None
+    strength: Annotated[NonNegative | None, METHOD] = None
     """The λ of ewc (10) or distillation (1)."""
-    recipe: str | None = None
+    recipe: Annotated[Choice | None, BASE] = None
     """compact, compact-conv, paper, scl, predrnet or file.py:Name. Default: the model's own."""
-    average: float | None = None
+    average: Annotated[Decay | None, BASE] = None
     """Decay of the weight average that is evaluated; 0 for none. Default: the recipe's."""
-    blur: float = 0.0
+    blur: Annotated[float, Ge(0), Le(1), METHOD] = 0.0
     """How far neighbouring tasks overlap in the stream, as a fraction of a task."""
-    eval_every: int | None = None
+    eval_every: Annotated[Count | None, METHOD, POOLED] = None
     """Also evaluate every so many steps, for AAA and worst-case accuracy."""
-    seed: int = 0
+    seed: Annotated[Seed, BASE, POOLED] = 0
     """Seeds the weights, the stream's order, replay and augmentation."""
-    data_seed: int = 0
+    data_seed: Annotated[Seed, DATA] = 0
     """Seeds generated puzzles and subsets."""
-    device: str = "auto"
+    device: Annotated[str, BASE, POOLED, HARDWARE] = "auto"
     """auto, cpu, cuda or cuda:N."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], BASE, POOLED, HARDWARE] = "auto"
     """auto is bfloat16 where the hardware has it."""
-    compile: Literal["auto", "on", "off"] = "auto"
+    compile: Annotated[Literal["auto", "on", "off"], BASE, POOLED, HARDWARE] = "auto"
     """auto compiles long runs on a GPU."""
-    threads: int | None = None
+    capture: Annotated[bool, INCIDENTAL] = True
+    """On a GPU, replay each step as one CUDA graph."""
+    threads: Annotated[Annotated[int, Ge(1), Le(1024)] | None, BASE, POOLED, HARDWARE] = None
     """CPU threads. Default: PyTorch's."""
-    checkpoint_every: float = 60.0
+    checkpoint_every: Annotated[NonNegative, INCIDENTAL] = 60.0
     """Seconds between checkpoints."""
-    tensorboard: bool = False
+    tensorboard: Annotated[bool, INCIDENTAL] = False
     """Log accuracies for TensorBoard in the run folder."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = _checked(field.name, field.type, getattr(self, field.name))
-            object.__setattr__(self, field.name, value)
+            if (value := getattr(self, field.name)) is not field.default:
+                object.__setattr__(self, field.name, _checked(field.name, field.type, value))
 
     def anchored(self, folder: Path = Path()) -> "Config":
         """With names in their one spelling, and relative paths taken from `folder`."""
-        changes: dict[str, Any] = {
-            option: catalogue.canonical(name, folder)
-            for option, catalogue in CATALOGUES.items()
-            if (name := getattr(self, option))
-        }
+        changes: dict[str, Any] = {}
+        for kind, catalogue in CATALOGUES.items():
+            name, options = split_choice(getattr(self, kind))
+            if isinstance(name, str) and not split_pin(name)[1]:
+                changes[kind] = join_choice(catalogue.canonical(name, folder), options)
         for option in ("data", "out"):
             if path := getattr(self, option):
                 changes[option] = str((folder / Path(path).expanduser()).absolute())
         return replace(self, **changes)
 
+    def with_options(self, options: Mapping[str, Any]) -> "Config":
+        """With these changed. A key such as "policy.floor" is an option of a part."""
+        changes: dict[str, Any] = {}
+        for key in sorted(options, key=lambda key: "." in key):
+            kind, _, own = key.partition(".")
+            if kind not in OPTIONS or (own and kind not in CATALOGUES):
+                raise unknown_name(
+                    "part" if own else "option", kind, CATALOGUES if own else OPTIONS
+                )
+            if key == "recipe.average":
+                changes["average"] = options[key]
+            elif own:
+                source, kept = split_choice(changes.get(kind, getattr(self, kind)))
+                changes[kind] = join_choice(source, kept | {own.replace("-", "_"): options[key]})
+            elif kind in CATALOGUES:
+                changes[kind] = self._choice_after(kind, checked_choice(kind, options[key]))
+            else:
+                changes[key] = options[key]
+        return replace(self, **changes)
 
-OPTIONS = tuple(field.name for field in fields(Config))
+    def _choice_after(self, kind: str, choice: Any) -> Any:
+        """Naming the same part again keeps its options. Naming another drops them."""
+        (old, kept), (new, given) = split_choice(getattr(self, kind)), split_choice(choice)
+        is_same = old is None or old is new or (new is None and given)
+        if isinstance(old, str) and isinstance(new, str):
+            is_same = bare_name(old).lower() == bare_name(new).lower()
+        if not is_same:
+            return choice
+        return join_choice(old if new is None else new, kept | given)
+
+
+_MARKS = {field.name: get_args(field.type)[1:] for field in fields(Config)}
+OPTIONS = tuple(_MARKS)
+
+
+def is_marked(option: str, *marks: Role | Trait) -> bool:
+    """Whether it has any of these. A part's option has the part's; an unknown one has none."""
+    return any(mark in _MARKS.get(option.partition(".")[0], ()) for mark in marks)
 
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def as_config(config: object) -> Config:
+    """The first argument of the library's entry points."""
+    if config is None or isinstance(config, Config):
+        return config or Config()
+    raise InputError(
+        f"The first argument is a {type(config).__name__}, and must be a Config: "
+        'rs.Config(learner="der++"), or rs.read_config("my.toml"). Puzzles go in `data=`.'
+    )
+
+
 def _checked(option: str, annotation: Any, value: Any) -> Any:
-    kinds = (annotation,) if get_origin(annotation) in (None, Literal) else get_args(annotation)
-    kind = kinds[0]
-    if value is None and len(kinds) > 1:
-        return None
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
+    if option in CATALOGUES:
+        return checked_choice(option, value)
     if option == "order" and isinstance(value, list | tuple | Integral):
         value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    if get_origin(kind) is Literal:
-        if option == "compile" and isinstance(value, bool):
-            return "on" if value else "off"
-        if str(value).lower() not in get_args(kind):
-            raise unknown_name(flag(option), str(value), get_args(kind))
-        return value.lower()
-    accepted, description = _KINDS[kind]
-    if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool) or value == "":
-        raise InputError(f"{flag(option)} is {value!r}. It must be {description}.")
-    if option in _RANGES:
-        least, most = _RANGES[option]
-        if math.isnan(kind(value)) or not least <= kind(value) <= most:
-            raise InputError(f"{flag(option)} is {value}. It must be from {least} to {most:,}.")
-    return kind(value)
+    if option == "compile" and isinstance(value, bool):
+        value = "on" if value else "off"
+    return checked(flag(option), annotation, value)

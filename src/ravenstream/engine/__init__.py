@@ -7,8 +7,9 @@ RECIPES = Catalogue(
     {
         "compact": "ravenstream.engine.recipes:COMPACT",
         "compact-conv": "ravenstream.engine.recipes:COMPACT_CONV",
-        "paper": "ravenstream.engine.recipes:PAPER",
+        "paper": "ravenstream.engine.recipes:Recipe",
         "scl": "ravenstream.engine.recipes:SCL",
         "predrnet": "ravenstream.engine.recipes:PREDRNET",
     },
+    parent="ravenstream.engine.recipes:Recipe",
 )

@@ -1,12 +1,10 @@
 """Device, precision, threads and compilation: chosen from facts, never by timing."""
 
-import ctypes
 import os
 import platform
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +12,6 @@ import torch
 
 from ravenstream.errors import InputError
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Compiling takes about a minute and saves a GPU a millisecond or two a step.
 STEPS_THAT_REPAY_COMPILING = 30_000
 
@@ -26,6 +23,13 @@ class Backend:
     device: str = "cpu"
     precision: str = "float32"
     compiled: bool = False
+    threads: int | None = None
+    capture: bool = True
+
+    @property
+    def captures(self) -> bool:
+        """Whether steps are replayed as CUDA graphs."""
+        return self.capture and self.device != "cpu"
 
     @property
     def dtype(self) -> torch.dtype:
@@ -37,10 +41,23 @@ class Backend:
         return f"{torch.cpu.get_capabilities()['cpu_name']} ({platform.machine()})"
 
 
+def _fault_of(device: str) -> str | None:
+    """PyTorch calls a card available even if it has no kernels for it, as for a V100."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0].removesuffix(".") + "."
+    return None
+
+
 def choose_device(name: str) -> str:
     name = name.lower()
     if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        if not torch.cuda.is_available():
+            return "cpu"
+        if fault := _fault_of("cuda"):
+            warnings.warn(f"The GPU cannot be used, so the CPU is: {fault}", stacklevel=2)
+        return "cpu" if fault else "cuda"
     match = re.fullmatch(r"cpu|cuda(?::(\d+))?", name)
     if not match:
         raise InputError(f"Unknown device {name!r}. Choose auto, cpu, cuda or cuda:N.")
@@ -48,6 +65,11 @@ def choose_device(name: str) -> str:
         raise InputError(
             f"There is no device {name}: PyTorch sees {torch.cuda.device_count()} GPUs. "
             "Use --device cpu, or install a CUDA build of PyTorch."
+        )
+    if name != "cpu" and (fault := _fault_of(name)):
+        raise InputError(
+            f"The device {name} cannot be used: {fault} Use --device cpu, or install a build of "
+            "PyTorch for this card."
         )
     return name
 
@@ -79,21 +101,3 @@ def choose_hardware(device: str, precision: str, compile: str, is_long: bool) ->
         "precision": _choose_precision(precision, device),
         "compile": _choose_compilation(compile, device, is_long),
     }
-
-
-def reuse_freed_memory() -> None:
-    """Stop glibc from returning each step's activations to the system and faulting them back."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
-@contextmanager
-def using_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -1,5 +1,6 @@
 """Replays a whole step as one CUDA graph."""
 
+import gc
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 
@@ -12,7 +13,7 @@ _WARM_UP_STEPS = 3
 
 
 def is_capturable(part: object) -> bool:
-    """A graph would freeze any state kept in Python, so each class must vouch for itself."""
+    """`capturable` is not inherited: a subclass may keep state in Python, which a graph freezes."""
     return bool(vars(type(part)).get("capturable"))
 
 
@@ -34,7 +35,7 @@ class GraphedStep:
 
     def __call__(self, form: Hashable, *inputs: Tensor) -> None:
         shapes = [tensor.shape for tensor in inputs]
-        if form != self._form or not self._shapes:
+        if form != self._form or shapes > self._shapes:
             self._form, self._shapes, self._repeats, self._graph = form, shapes, 0, None
         if shapes != self._shapes:
             # An epoch's last, short batch is not worth a graph of its own.
@@ -58,10 +59,24 @@ class GraphedStep:
         graph = torch.cuda.CUDAGraph()
         for generator in self._generators:
             graph.register_generator_state(generator)
+        # Freeing another graph during a capture would break it.
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
-            with torch.cuda.graph(graph, stream=self._stream):
-                self._step(*self._inputs)
+            # `torch.cuda.graph` leaves its stream current if the capture fails.
+            with torch.cuda.stream(torch.cuda.current_stream()):  # noqa: SIM117
+                with torch.cuda.graph(graph, stream=self._stream):
+                    self._step(*self._inputs)
         except RuntimeError as error:
-            warnings.warn(f"The step cannot be captured, so runs slower: {error}", stacklevel=2)
+            # Ending a broken capture raises an error of its own, over the one that broke it.
+            cause = str(error.__context__ or error).partition("\n")[0]
+            warnings.warn(
+                f"The step cannot be captured, so runs slower; --no-capture skips the attempt: "
+                f"{cause}",
+                stacklevel=2,
+            )
         else:
             self._graph = graph
+        finally:
+            if was_collecting:
+                gc.enable()

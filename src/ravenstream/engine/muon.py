@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.775, 2.0315)
 
 
@@ -46,9 +45,14 @@ def _orthogonalise(matrices: list[Tensor], dtype: torch.dtype) -> list[Tensor]:
 
 class Muon(torch.optim.Optimizer):
     def __init__(
-        self, weights: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+        self,
+        weights: Iterable[Tensor],
+        lr: float,
+        weight_decay: float,
+        dtype: torch.dtype,
+        momentum: float = 0.95,
     ) -> None:
-        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
         self.dtype = dtype
 
     @torch.no_grad()
@@ -62,8 +66,8 @@ class Muon(torch.optim.Optimizer):
                 self.state[weight]["momentum"] = torch.zeros_like(weight)
         gradients = [weight.grad for weight in weights]
         momenta = [self.state[weight]["momentum"] for weight in weights]
-        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-        nesterov = torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+        torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
+        nesterov = torch._foreach_lerp(gradients, momenta, group["momentum"])
         torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
 
         alike: dict[int, list[tuple[Tensor, Tensor]]] = defaultdict(list)

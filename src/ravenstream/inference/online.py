@@ -1,30 +1,32 @@
-"""A learner for the user's own stream, one puzzle at a time."""
+"""A learner for the user's own stream."""
 
-from dataclasses import asdict, replace
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from ravenstream.config.config import Config
-from ravenstream.config.presets import with_preset
-from ravenstream.config.toml_files import read_config
+from ravenstream.config.config import Config, as_config
+from ravenstream.config.provenance import Provenance
+from ravenstream.config.settings import Settings, resolve
+from ravenstream.config.stored import config_with_named_code, from_json, refuse_other_code
 from ravenstream.data import as_panels
 from ravenstream.data.packing import pack, unpack
-from ravenstream.data.panels import as_target
-from ravenstream.engine.backend import using_threads
-from ravenstream.engine.engine import Batch
+from ravenstream.data.panels import PUZZLE_SHAPE, as_target
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.process_state import ENGINE_LOCK, using_threads
 from ravenstream.errors import InputError
 from ravenstream.inference.trained_model import TrainedModel, as_array
 from ravenstream.learners.learner import Learner
-from ravenstream.learners.stream import ReplayLearner, StreamLearner
 from ravenstream.replay.records import MAX_TASKS
-from ravenstream.runs.assembly import build_engine, build_learner, settled
-from ravenstream.runs.folder import CHECKPOINT, CONFIG, RunFolder
-from ravenstream.runs.plan import make_plan
+from ravenstream.runs.assembly import build_engine, build_learner
+from ravenstream.runs.folder import CHECKPOINT, RunFolder, puzzles_differ
+from ravenstream.runs.plan import plan_of
 from ravenstream.runs.state_file import read_state, write_state
 from ravenstream.runs.training import Training
 from ravenstream.runs.watcher import Watcher
@@ -33,109 +35,149 @@ _KIND = "saved learner"
 _STEPS_BETWEEN_CHECKS = 64
 
 
-class OnlineLearner:
-    """Get one from `make_learner` or `load_learner`."""
+def _refuse_whole_task_learners(settings: Settings) -> None:
+    if not settings.learner.definition.takes_streams:
+        raise InputError(
+            f"The learner {settings.learner.name} needs whole tasks, so it cannot take puzzles as "
+            "they come. Use rs.run, or a stream learner such as partial-replay."
+        )
 
-    def __init__(self, config: Config, learner: Learner, tasks: list[str | None]) -> None:
-        if not isinstance(learner, StreamLearner):
-            raise InputError(
-                f"The learner {config.learner} needs whole tasks, so it cannot take one puzzle at "
-                "a time. Use rs.run, or a stream learner such as partial-replay."
-            )
-        self.config, self.method = config, learner
-        self._tasks = tasks
-        self._steps = 0
+
+def _one_each(what: str, values: Any, count: int) -> list[Any]:
+    values = np.asarray(as_array(values), dtype=object).reshape(-1).tolist()
+    if len(values) != count:
+        raise InputError(f"There are {count} puzzles but {len(values)} {what}. Give one for each.")
+    return values
+
+
+class OnlineLearner:
+    """Get one from `make_learner` or `load_learner`. Several threads may use it."""
+
+    def __init__(self, settings: Settings, learner: Learner, tasks: Sequence[str | None]) -> None:
+        self.config, self.method = settings, learner
+        self._tasks, self._steps = list(tasks), 0
+        self._losses: list[Tensor] = []
+        losses = self._losses
+        learner.step_listener = lambda rate, metrics: losses.append(metrics["loss"])
 
     @property
     def memory_mb(self) -> float:
         """Held beyond the network."""
         return self.method.held_bytes() / 1e6
 
-    def learn(self, panels: Any, target: Any, task: str | int | None = None) -> None:
-        """One step on grey panels (16, 160, 160) or (16, 80, 80), where 255 is paper.
+    @property
+    def module(self) -> nn.Module:
+        return TrainedModel(self.method.engine).module
 
-        `task` is any label; only balanced replay and task-balanced eviction read it.
+    def learn(self, panels: Any, target: Any, task: Any = None) -> float:
+        """One step, or `passes` of them, on a puzzle or a batch. Returns the first step's loss.
+
+        `task` is any label, or one for each puzzle. Only balanced replay and eviction read it.
         """
-        grey, answer = as_panels(as_array(panels)), as_target(as_array(target))
-        if grey.ndim != 3:
-            raise InputError(
-                f"The panels have shape {grey.shape}. Give `learn` one puzzle at a time."
-            )
-        label = None if task is None else str(as_array(task))
-        if label not in self._tasks:
-            if len(self._tasks) == MAX_TASKS:
-                raise InputError(f"There can be at most {MAX_TASKS} task labels.")
-            self._tasks.append(label)
+        grey = as_panels(as_array(panels))
+        if grey.ndim > 4 or not grey.size:
+            raise InputError(f"The panels have shape {grey.shape}. Give a puzzle, or one batch.")
+        grey = grey.reshape(-1, *PUZZLE_SHAPE)
+        answers = [as_target(one) for one in _one_each("targets", target, len(grey))]
+        labels = [task] * len(grey) if np.ndim(as_array(task)) == 0 else task
+        labels = [None if t is None else str(t) for t in _one_each("tasks", labels, len(grey))]
         device = self.method.engine.device
-        new = Batch(torch.from_numpy(grey[None]).to(device), torch.tensor([answer], device=device))
-        with using_threads(self.config.threads or 1):
-            self.method.learn(new, self._tasks.index(label))
-        if self._steps % _STEPS_BETWEEN_CHECKS == 0:
-            self.method.check()
-        self._steps += 1
+        new = Batch(torch.from_numpy(grey).to(device), torch.tensor(answers, device=device))
+        with ENGINE_LOCK, using_threads(self.config.threads):
+            if len(tasks := list(dict.fromkeys([*self._tasks, *labels]))) > MAX_TASKS:
+                raise InputError(f"There can be at most {MAX_TASKS} task labels.")
+            self._tasks = tasks
+            self._losses.clear()
+            self.method.learn(new, [tasks.index(label) for label in labels])
+            if self._steps % _STEPS_BETWEEN_CHECKS == 0:
+                self.method.check()
+            self._steps += 1
+            return self._losses[0].item()
 
     def predict(self, panels: Any) -> NDArray[np.float32]:
         """Eight probabilities for one puzzle, or for each of several. It changes nothing."""
-        return TrainedModel(self.method.engine).predict(panels)
+        with ENGINE_LOCK, using_threads(self.config.threads):
+            return TrainedModel(self.method.engine).predict(panels)
 
     def save(self, path: str | Path) -> None:
         """One file with everything, the stored puzzles too."""
-        self.method.check()
-        frames: list[bytes] = []
-        if isinstance(self.method, ReplayLearner):
-            for slots in self.method.buffer.filled_slots():
-                frames += map(pack, self.method.buffer.batch(slots).panels.cpu().numpy())
-        state = {
-            "config": asdict(self.config),
-            "tasks": self._tasks,
-            "engine": self.method.engine.state_dict(),
-            "learner": self.method.state_dict(),
-            "frames": torch.from_numpy(np.frombuffer(bytearray().join(frames), np.uint8)),
-            "frame_sizes": torch.tensor([len(frame) for frame in frames], dtype=torch.int64),
-        }
-        write_state(Path(path).expanduser(), _KIND, state)
+        with ENGINE_LOCK:
+            self.method.check()
+            frames = [
+                pack(one) for chunk in self.method.stored_panels() for one in chunk.cpu().numpy()
+            ]
+            state = {
+                "provenance": Provenance.of(self.config).as_json(),
+                "tasks": self._tasks,
+                "engine": self.method.engine.state_dict(),
+                "learner": self.method.state_dict(),
+                "frames": torch.from_numpy(np.frombuffer(bytearray().join(frames), np.uint8)),
+                "frame_sizes": torch.tensor([len(frame) for frame in frames], dtype=torch.int64),
+            }
+            write_state(Path(path).expanduser(), _KIND, state)
+
+
+def _untrained(settings: Settings, tasks: Sequence[str | None]) -> OnlineLearner:
+    _refuse_whole_task_learners(settings)
+    with using_threads(settings.threads):
+        return OnlineLearner(settings, build_learner(settings, build_engine(settings)), tasks)
 
 
 def make_learner(config: Config | None = None) -> OnlineLearner:
     """An untrained learner with an empty buffer. The options about data are not used."""
-    config = settled(with_preset(config or Config(), generated=False))
-    return OnlineLearner(config, build_learner(config, build_engine(config)), [])
+    settings = resolve(as_config(config))
+    recipe = settings.recipe.options
+    if recipe["schedule"] != "constant" and not recipe["schedule_steps"]:
+        raise InputError("Your own stream has no known end, so give the recipe `schedule_steps`.")
+    if settings.arrivals > 1:
+        warnings.warn("`arrivals` has no effect here: give `learn` a batch.", stacklevel=2)
+    return _untrained(settings, [])
 
 
-def load_learner(path: str | Path, *, device: str | None = None) -> OnlineLearner:
-    """Go on from a file that `save` wrote, or from a finished run's folder, buffer included."""
+def load_learner(
+    path: str | Path, *, device: str | None = None, data: str | Path | None = None, **parts: Any
+) -> OnlineLearner:
+    """Go on from a file that `save` wrote, or from a finished run's folder, buffer included.
+
+    Name any plug-in that you have not run here, as in `policy="mine.py:Mine"`. `data` is where a
+    run's puzzles are, if they have moved.
+    """
     path = Path(path).expanduser()
+    changes: dict[str, Any] = (
+        {"device": device, "precision": "auto", "compile": "auto"} if device else {}
+    )
     if path.is_dir():
-        return _from_run(RunFolder(path), device)
+        return _from_run(RunFolder(path), parts, changes | ({"data": data} if data else {}))
     state = read_state(path, _KIND)
-    learner = make_learner(_on(Config(**state["config"]), device))
-    learner._tasks = state["tasks"]
-    method = learner.method
-    method.engine.load_state_dict(state["engine"])
-    method.load_state_dict(state["learner"])
-    if isinstance(method, ReplayLearner):
-        frames = state["frames"].split(state["frame_sizes"].tolist())
+    record = from_json(state["provenance"])
+    settings = resolve(replace(config_with_named_code(record, parts), **changes))
+    refuse_other_code(settings, record, path)
+    learner = _untrained(settings, state["tasks"])
+    learner.method.engine.load_state_dict(state["engine"])
+    learner.method.load_state_dict(state["learner"])
+    frames = state["frames"].split(state["frame_sizes"].tolist())
 
-        def pixels_of(slots: Tensor) -> Tensor:
-            puzzles = [unpack(frames[slot].numpy().tobytes()) for slot in slots.tolist()]
-            return torch.from_numpy(np.stack(puzzles))
+    def from_the_file(places: Tensor, _: Tensor) -> Tensor:
+        puzzles = [unpack(frames[place].numpy().tobytes()) for place in places.tolist()]
+        return torch.from_numpy(np.stack(puzzles))
 
-        method.buffer.refill(pixels_of)
+    learner.method.restore_panels(from_the_file)
     return learner
 
 
-def _on(config: Config, device: str | None) -> Config:
-    return replace(config, device=device, precision="auto", compile="auto") if device else config
-
-
-def _from_run(folder: RunFolder, device: str | None) -> OnlineLearner:
-    identity = folder.identity()
-    if not identity or not folder.is_finished:
+def _from_run(folder: RunFolder, parts: dict[str, Any], changes: dict[str, Any]) -> OnlineLearner:
+    record = folder.record()
+    if not record or not folder.is_finished:
         raise InputError(f"{folder.path} is not a finished run. Finish it, or check the path.")
-    data = read_config(folder.path / CONFIG).data
-    plan = make_plan(_on(Config(**identity["options"], data=data), device))
-    if plan.curriculum.fingerprint != identity["data"]:
+    # With no hardware left to remember, what is open is chosen for the new device.
+    chosen = {option: value for option, value in record.options.items() if option not in changes}
+    config = replace(config_with_named_code(record, parts), **changes)
+    plan = plan_of(config, record=replace(record, options=chosen))
+    refuse_other_code(plan.settings, record, folder.path)
+    _refuse_whole_task_learners(plan.settings)
+    if puzzles_differ(plan.provenance, record):
         raise InputError(f"The puzzles of the run in {folder.path} have changed. Restore its data.")
-    training = Training(plan, Watcher())
-    training.load_state_dict(read_state(folder.path / CHECKPOINT, "checkpoint"))
-    return OnlineLearner(plan.config, training.learner, list(plan.curriculum.tasks))
+    with using_threads(plan.settings.threads):
+        training = Training(plan, Watcher())
+        training.load_state_dict(read_state(folder.path / CHECKPOINT, "checkpoint"))
+    return OnlineLearner(plan.settings, training.learner, plan.curriculum.tasks)

@@ -1,4 +1,4 @@
-"""A trained network on its own: saved, loaded, tested and asked for answers."""
+"""A trained network on its own: loaded, tested and asked for answers."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,42 +7,42 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
-from ravenstream.config.config import Config
 from ravenstream.data import Puzzles, as_panels
 from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.engine.engine import Engine
 from ravenstream.errors import InputError
-from ravenstream.learners.task_data import BATCH_SIZE, score_all
-from ravenstream.models.authors_checkpoint import read_authors_weights
+from ravenstream.learners.task_data import SCORING_BATCH, score_all
 from ravenstream.progress import Progress, silent
-from ravenstream.runs.assembly import build_engine, settled
-from ravenstream.runs.folder import MODEL
-from ravenstream.runs.state_file import read_tensors, write_tensors
-
-
-def write_model(path: Path, engine: Engine, config: Config) -> None:
-    write_tensors(path, "model", engine.evaluated_model.state_dict(), {"model": config.model})
+from ravenstream.runs.model_file import module_of, read_model
 
 
 def as_array(values: Any) -> Any:
-    """NumPy cannot read a tensor that is on a GPU or part of a graph."""
-    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else values
+    """NumPy cannot read a tensor that is on a GPU, part of a graph, or in bfloat16."""
+    if isinstance(values, list | tuple):
+        return [as_array(value) for value in values]
+    if not isinstance(values, torch.Tensor):
+        return values
+    return (values.float() if values.is_floating_point() else values).numpy(force=True)
 
 
 @dataclass(frozen=True)
 class TrainedModel:
     engine: Engine
 
-    def predict(self, panels: Any) -> NDArray[np.float32]:
-        """Eight probabilities for grey panels (16, S, S), or for each of (..., 16, S, S).
+    @property
+    def module(self) -> nn.Module:
+        """A copy of the network, in eval mode. It takes floats with 0 for paper and 1 for ink."""
+        return module_of(self.engine)
 
-        S is 160 or 80, and 255 is paper.
-        """
+    def predict(self, panels: Any) -> NDArray[np.float32]:
+        """Eight probabilities for a puzzle's 16 panels, or for each of several puzzles."""
         grey = torch.from_numpy(as_panels(as_array(panels)))
-        batches = grey.view(-1, *PUZZLE_SHAPE).split(BATCH_SIZE) if grey.numel() else ()
-        scores = [self.engine.score(batch, averaged=True).cpu() for batch in batches]
-        self.engine.check()
+        batches = grey.view(-1, *PUZZLE_SHAPE).split(SCORING_BATCH) if grey.numel() else ()
+        with self.engine.running(traceless=True):
+            scores = [self.engine.score(batch, averaged=True).cpu() for batch in batches]
+            self.engine.check()
         return torch.cat([torch.empty(0, 8), *scores]).softmax(1).view(*grey.shape[:-3], 8).numpy()
 
     def evaluate(
@@ -72,24 +72,12 @@ class TrainedModel:
         }
 
 
-def load_model(path: str | Path, *, device: str = "auto", precision: Any = "auto") -> TrainedModel:
-    """From a run folder, its `model.safetensors`, or one of the authors' `.pth` files."""
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise InputError(f"There is no model at {path}. Give a run folder or a .pth file.")
-    if path.is_dir() and not (path := path / MODEL).exists():
-        raise InputError(f"{path.parent} has no {MODEL}. Finish its run, or check the path.")
-    if path.suffix == ".safetensors":
-        weights, description = read_tensors(path, "model")
-        name = description["model"]
-    else:
-        weights, name = read_authors_weights(path), "rel-base"
-    config = Config(model=name, recipe="paper", device=device, precision=precision)
-    engine = build_engine(settled(config))
-    try:
-        engine.model.load_state_dict(weights)
-    except RuntimeError as error:
-        raise InputError(
-            f"The weights in {path} do not fit the model {name}. Restore its code as it was."
-        ) from error
+def load_model(
+    path: str | Path, *, model: Any = None, device: str = "auto", precision: Any = "auto"
+) -> TrainedModel:
+    """From a run folder, its `model.safetensors`, or one of the authors' `.pth` files.
+
+    If it was made with a plug-in that you have not run here, name that as `model`.
+    """
+    engine = read_model(Path(path).expanduser(), model, device=device, precision=precision)
     return TrainedModel(engine)

@@ -16,4 +16,6 @@ LEARNERS = Catalogue(
         "cumulative-replay": "ravenstream.learners.cumulative_replay:CumulativeReplay",
         "offline": "ravenstream.learners.offline:Offline",
     },
+    parent="ravenstream.learners.learner:Learner",
+    supplied=2,
 )

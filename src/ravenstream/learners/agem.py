@@ -1,9 +1,13 @@
 """Averaged Gradient Episodic Memory (Chaudhry et al., 2019)."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from torch import Tensor
 
-from ravenstream.engine.engine import Batch, Constraint
-from ravenstream.learners.learner import flat
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.engine import Constraint
+from ravenstream.learners.learner import Options, flat
 from ravenstream.learners.partial_replay import PartialReplay
 
 
@@ -16,16 +20,21 @@ def project(gradients: list[Tensor], memory: list[Tensor]) -> None:
 
 
 class AveragedGEM(PartialReplay):
-    """Steps on the new puzzle alone, but never against the gradient of the replayed ones.
+    """Steps on the new puzzles alone, but never against the gradient of the replayed ones.
 
     Both gradients come from one pass, so batch norm treats all the puzzles alike.
     """
 
     capturable = True
 
+    @classmethod
+    def passes_per_replay(cls, options: Options, own: Mapping[str, Any]) -> float:
+        return 1.7
+
     def train(self, batch: Batch, slots: Tensor) -> Tensor:
         def losses(scores: Tensor) -> Tensor:
             return self.engine.loss(scores, batch.targets)
 
-        memory = Constraint(lambda scores: losses(scores)[1:].mean(), project)
-        return self.engine.train(batch, lambda s: losses(s)[0], memory if len(slots) else None)
+        new = len(batch.targets) - len(slots)
+        memory = Constraint(lambda s: losses(s)[new:].mean(), project) if len(slots) else None
+        return self.engine.train(batch, lambda scores: losses(scores)[:new].mean(), memory)

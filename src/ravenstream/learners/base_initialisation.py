@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ravenstream.engine.engine import Batch
+from ravenstream.engine.batch import Batch
 from ravenstream.learners.batch import BatchLearner
 from ravenstream.learners.task_data import TaskData
 

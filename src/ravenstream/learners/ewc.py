@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ravenstream.engine.engine import Batch
+from ravenstream.engine.batch import Batch
 from ravenstream.engine.losses import cross_entropy
 from ravenstream.learners.batch import BatchLearner
 from ravenstream.learners.learner import flat
@@ -30,7 +30,7 @@ class ElasticWeightConsolidation(BatchLearner):
         self.after_task(base)
 
     def after_task(self, lesson: TaskData) -> None:
-        for batch in lesson.batches():
+        for batch in lesson.batches(self.engine.recipe.batch_size):
             gradient = flat(self.engine.gradients(batch, _against_own_answers))
             self.state["fisher"] += gradient.square()
         self.remember("anchor", flat(self.engine.weights))
@@ -38,4 +38,5 @@ class ElasticWeightConsolidation(BatchLearner):
     def loss(self, scores: Tensor, batch: Batch, rows: Tensor) -> Tensor:
         drift = flat(self.engine.weights) - self.state["anchor"]
         penalty = (self.state["fisher"] * drift.square()).sum()
+        self.log_metric("penalty", penalty)
         return super().loss(scores, batch, rows) + self.strength * penalty

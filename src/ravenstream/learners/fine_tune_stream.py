@@ -1,8 +1,9 @@
-"""The streaming lower bound: one step on each puzzle alone."""
+"""The streaming lower bound: each step is on the new puzzles alone."""
 
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from ravenstream.engine.engine import Batch, Engine
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.engine import Engine
 from ravenstream.learners.learner import Options
 from ravenstream.learners.stream import StreamLearner
 

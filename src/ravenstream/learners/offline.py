@@ -1,9 +1,13 @@
 """The offline bound behind Ω: from scratch on all tasks so far, stopped early on validation."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import torch
 
 from ravenstream.engine.losses import cross_entropy
 from ravenstream.learners.batch import BatchLearner
+from ravenstream.learners.learner import Options, Work
 from ravenstream.learners.task_data import TaskData
 
 _BEST = "best."
@@ -14,6 +18,14 @@ class Offline(BatchLearner):
     validation loss (the paper's 50, 250 and 10), and keeps the best validation accuracy."""
 
     capturable = cumulative = needs_validation = True
+
+    @classmethod
+    def work(
+        cls, options: Options, own: Mapping[str, Any], sizes: Sequence[int], batch_size: int
+    ) -> Work:
+        work = super().work(options, own, sizes, batch_size)
+        caveat = "That counts offline's fewest epochs; it may train for five times as many."
+        return work._replace(scored=work.trained / 3, caveat=caveat)
 
     @property
     def most_epochs(self) -> int:

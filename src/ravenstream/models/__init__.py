@@ -6,7 +6,7 @@ MODELS = Catalogue(
     "model",
     {
         "compact": "ravenstream.models.compact:Compact",
-        "compact-large": "ravenstream.models.compact:CompactLarge",
+        "compact-large": "ravenstream.models.compact:COMPACT_LARGE",
         "compact-conv": "ravenstream.models.compact_conv:CompactConv",
         "rel-base": "ravenstream.models.rel_base:RelBase",
         "scl": "ravenstream.models.scl:ScatteringLearner",

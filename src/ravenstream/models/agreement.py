@@ -22,6 +22,14 @@ def _rows(panels: Tensor) -> Tensor:
     return torch.cat([panels[:, :6].unflatten(1, (2, 3)), third], 1).mT
 
 
+def _select(values: Tensor, places: Tensor) -> Tensor:
+    """`values[..., places]`. On a GPU, its gradient would be summed in no fixed order."""
+    if not values.is_cuda:
+        return values.index_select(-1, places)
+    chosen = torch.arange(values.shape[-1], device=values.device)[:, None] == places
+    return values @ chosen.to(values.dtype)
+
+
 class _Agreement(nn.Module, ABC):
     """(B, 16, F) features to (B, 8) scores."""
 
@@ -97,10 +105,10 @@ class LayoutAgreement(_Agreement):
 
     def counts(self, filled: Tensor) -> Tensor:
         """(N, places) to (N, grids)."""
-        return filled[:, self.neighbours[_REACH :: 2 * _REACH + 1]] @ self.members.T
+        return _select(filled, self.neighbours[_REACH :: 2 * _REACH + 1]) @ self.members.T
 
     def rows(self, features: Tensor) -> Tensor:
-        around = _rows(features.index_select(2, self.neighbours))
+        around = _rows(_select(features, self.neighbours))
         return around.reshape(len(features), 10, self.members.shape[1], -1)
 
     def closeness(self, gaps: Tensor) -> Tensor:

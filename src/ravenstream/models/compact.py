@@ -1,15 +1,19 @@
 """The default networks: fixed windows, one perceptron for them all, and rules as agreement."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Annotated
 
 import torch
+from annotated_types import Ge, Le, MinLen
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ravenstream.models.agreement import FeatureAgreement, LayoutAgreement
 from ravenstream.models.layers import perceptron
 from ravenstream.models.rings import GRIDS, HARMONICS, RINGS, WINDOWS, Rings, window_boxes
+from ravenstream.options import Size
 
 GROUPS = 4
 # A panel has far fewer grids than features, and their verdict must weigh as much from the start.
@@ -42,11 +46,16 @@ class Grouping(nn.Module):
 
 
 class Compact(nn.Module):
-    """`each` is the number of features that describe one group of windows."""
+    """`widths` are the window perceptron's, and `each` counts the features of one group."""
 
     capturable = True
+    embedding_layer = "norm"
 
-    def __init__(self, widths: Sequence[int] = (64, 64), each: int = 8) -> None:
+    def __init__(
+        self,
+        widths: Annotated[Sequence[Size], MinLen(1)] = (64, 64),
+        each: Annotated[int, Ge(3), Le(1024)] = 8,
+    ) -> None:
         super().__init__()
         self.rings = Rings()
         self.window = nn.Sequential(nn.BatchNorm1d(HARMONICS * RINGS, affine=False))
@@ -73,8 +82,4 @@ class Compact(nn.Module):
         return scores + _LAYOUT_WEIGHT * self.layout(filled.unflatten(0, (-1, 16)))
 
 
-class CompactLarge(Compact):
-    capturable = True
-
-    def __init__(self) -> None:
-        super().__init__(widths=(128, 64), each=12)
+COMPACT_LARGE = partial(Compact, widths=(128, 64), each=12)

@@ -1,29 +1,35 @@
 """A small network that assumes no layout: convolutions, a read-out and a shared relation."""
 
+from typing import Annotated
+
 import torch
+from annotated_types import Ge, Le, MultipleOf
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ravenstream.models.layers import as_images, convolution_unit, patches, perceptron
+from ravenstream.options import Size
 
 PATCH = 4
 POSITIONS = 25
-CHANNELS = 64
 ATTENTION_MAPS = 4
-FEATURES = 64
+WIDTHS, FEATURES = (16, 32, 64), 64
+Widths = tuple[Size, Size, Size]
+Features = Annotated[int, Ge(8), Le(8192), MultipleOf(2 * ATTENTION_MAPS)]
 
 
 class Encoder(nn.Module):
-    """(N, 80, 80) panels to (N, 25, 64): one vector for each cell of a 5×5 grid."""
+    """(N, 80, 80) panels to (N, 25, C): one vector for each cell of a 5×5 grid."""
 
-    def __init__(self) -> None:
+    def __init__(self, widths: Widths) -> None:
         super().__init__()
+        first, second, channels = widths
         self.stages = nn.Sequential(
-            convolution_unit(PATCH**2, 16),
-            convolution_unit(16, 32, stride=2),
-            convolution_unit(32, CHANNELS, stride=2),
+            convolution_unit(PATCH**2, first),
+            convolution_unit(first, second, stride=2),
+            convolution_unit(second, channels, stride=2),
         )
-        self.residual = convolution_unit(CHANNELS, CHANNELS)
+        self.residual = convolution_unit(channels, channels)
 
     def forward(self, panels: Tensor) -> Tensor:
         maps = self.stages(patches(panels, PATCH))
@@ -33,12 +39,12 @@ class Encoder(nn.Module):
 class ReadOut(nn.Module):
     """Half the features say what attention finds, wherever it is; half say what is where."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, channels: int, features: int) -> None:
         super().__init__()
-        self.attention = nn.Linear(CHANNELS, ATTENTION_MAPS)
+        self.attention = nn.Linear(channels, ATTENTION_MAPS)
         self.position_bias = nn.Parameter(torch.randn(POSITIONS * ATTENTION_MAPS))
-        self.what = perceptron(CHANNELS, 128, features // 2 // ATTENTION_MAPS)
-        self.cell = nn.Linear(CHANNELS, 16)
+        self.what = perceptron(channels, 128, features // 2 // ATTENTION_MAPS)
+        self.cell = nn.Linear(channels, 16)
         self.where = nn.Linear(16 * POSITIONS, features // 2)
         self.norm = nn.BatchNorm1d(features)
 
@@ -67,13 +73,16 @@ class Relation(nn.Module):
 
 
 class CompactConv(nn.Module):
-    capturable = True
+    """`widths` are the channels of the three stages, and `features` describe a panel."""
 
-    def __init__(self) -> None:
+    capturable = True
+    embedding_layer = "read_out"
+
+    def __init__(self, widths: Widths = WIDTHS, features: Features = FEATURES) -> None:
         super().__init__()
-        self.encoder = Encoder()
-        self.read_out = ReadOut(FEATURES)
-        self.relation = Relation(FEATURES)
+        self.encoder = Encoder(widths)
+        self.read_out = ReadOut(widths[-1], features)
+        self.relation = Relation(features)
 
     def forward(self, puzzles: Tensor) -> Tensor:
         features = self.read_out(self.encoder(puzzles.flatten(0, 1)))

@@ -13,6 +13,7 @@ from ravenstream.models.layers import (
     patches,
     with_each_candidate,
 )
+from ravenstream.options import Size
 
 CHANNELS = 32
 
@@ -60,15 +61,19 @@ class PredictionBlock(nn.Module):
 
 
 class PredRNet(nn.Module):
+    """`widths` are the channels of the four stages, and `blocks` counts those of prediction."""
+
     capturable = True
 
-    def __init__(self) -> None:
+    def __init__(
+        self, widths: tuple[Size, Size, Size, Size] = (32, 64, 96, 128), blocks: Size = 3
+    ) -> None:
         super().__init__()
         self.encoder = nn.Sequential(
-            *(Stage(a, b) for a, b in pairwise((1, 32, 64, 96, 128))),
-            convolution_unit(128, CHANNELS, side=1, activated=False),
+            *(Stage(a, b) for a, b in pairwise((1, *widths))),
+            convolution_unit(widths[-1], CHANNELS, side=1, activated=False),
         )
-        self.reasoning = nn.Sequential(*(PredictionBlock() for _ in range(3)))
+        self.reasoning = nn.Sequential(*(PredictionBlock() for _ in range(blocks)))
         self.head = nn.Sequential(
             nn.Linear(1024, 256, bias=False),
             nn.BatchNorm1d(256),

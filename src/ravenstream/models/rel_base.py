@@ -17,6 +17,7 @@ from ravenstream.models.layers import (
     patches,
     with_each_candidate,
 )
+from ravenstream.options import Size
 
 
 class PanelStem(Convolution):
@@ -82,11 +83,13 @@ class SequenceResidual(nn.Module):
 
 
 class RelBase(nn.Module):
+    """`width` counts the channels of the panel encoder, and `hidden` the units of the head."""
+
     capturable = True
 
-    def __init__(self) -> None:
+    def __init__(self, width: Size = 64, hidden: Size = 512) -> None:
         super().__init__()
-        self.panel = nn.Sequential(PanelResidual(1, 64, 64), PanelResidual(64, 64, 16))
+        self.panel = nn.Sequential(PanelResidual(1, width, width), PanelResidual(width, width, 16))
         self.sequence = nn.Sequential(
             SequenceResidual(9, 64, 128),
             nn.MaxPool2d((1, 6), (1, 4), (0, 1)),
@@ -94,7 +97,11 @@ class RelBase(nn.Module):
             nn.AdaptiveAvgPool2d((1, 16)),
         )
         self.head = nn.Sequential(
-            nn.Linear(1024, 512), nn.ELU(), nn.BatchNorm1d(512), nn.Dropout(0.5), nn.Linear(512, 1)
+            nn.Linear(1024, hidden),
+            nn.ELU(),
+            nn.BatchNorm1d(hidden),
+            nn.Dropout(0.5),
+            nn.Linear(hidden, 1),
         )
 
     def forward(self, puzzles: Tensor) -> Tensor:

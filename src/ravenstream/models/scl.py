@@ -12,8 +12,9 @@ from ravenstream.models.layers import (
     perceptron,
     with_each_candidate,
 )
+from ravenstream.options import Size
 
-FEATURES, GROUPS, EXPERTS = 80, 10, 5
+FEATURES, GROUPS = 80, 10
 
 
 class Residual(nn.Module):
@@ -27,18 +28,21 @@ class Residual(nn.Module):
 
 
 class ScatteringLearner(nn.Module):
-    capturable = True
+    """`width` counts the last channels of the encoder, and `experts` the relation networks."""
 
-    def __init__(self) -> None:
+    capturable = True
+    embedding_layer = "mix"
+
+    def __init__(self, width: Size = 32, experts: Size = 5) -> None:
         super().__init__()
-        widths = pairwise((1, 16, 16, 32, 32))
+        widths = pairwise((1, 16, 16, width, width))
         self.encoder = nn.Sequential(*(convolution_unit(a, b, stride=2) for a, b in widths))
         self.objects = nn.Linear(25, FEATURES)
         share = FEATURES // GROUPS
-        self.attributes = nn.Sequential(perceptron(32 * share, 128, share), Residual(share))
+        self.attributes = nn.Sequential(perceptron(width * share, 128, share), Residual(share))
         self.mix = Residual(FEATURES)
-        self.relations = nn.ModuleList(perceptron(9, 64, 32, 1) for _ in range(EXPERTS))
-        self.head = perceptron(FEATURES * EXPERTS, 128, 1)
+        self.relations = nn.ModuleList(perceptron(9, 64, 32, 1) for _ in range(experts))
+        self.head = perceptron(FEATURES * experts, 128, 1)
 
     def forward(self, puzzles: Tensor) -> Tensor:
         maps = as_images(self.encoder(patches(puzzles.flatten(0, 1), 1)))

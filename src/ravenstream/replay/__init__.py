@@ -14,6 +14,7 @@ POLICIES = Catalogue(
         "min-replays": "ravenstream.replay.policies:MinReplays",
         "recent-loss": "ravenstream.replay.policies:RecentLoss",
     },
+    parent="ravenstream.replay.policies:Policy",
 )
 EVICTIONS = Catalogue(
     "eviction rule",
@@ -23,4 +24,5 @@ EVICTIONS = Catalogue(
         "rolling": "ravenstream.replay.evictions:Rolling",
         "loss-aware": "ravenstream.replay.evictions:LossAware",
     },
+    parent="ravenstream.replay.evictions:Eviction",
 )

@@ -5,10 +5,14 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
+from ravenstream.options import KeepsArguments
 from ravenstream.replay.records import MAX_TASKS, Records
 
 
-class Eviction(ABC):
+class Eviction(KeepsArguments, ABC):
+    needs_embeddings = False
+    """Whether `embedding` is filled in, which takes an extra eval-mode pass."""
+
     def admission(self, size: int, arrived: Tensor) -> Tensor | float:
         """The chance that the newest puzzle is kept: M / n (Vitter, 1985)."""
         return size / arrived

@@ -1,19 +1,32 @@
 """Which stored puzzles to replay (Hayes and Kanan, 2021, section 4.1)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ravenstream.engine.losses import is_answer
+from ravenstream.options import KeepsArguments, NonNegative, Positive
 from ravenstream.replay.records import Records
 
 
-class Policy(ABC):
+class Policy(KeepsArguments, ABC):
     """Gives each puzzle a score when it is trained on, and turns scores into sampling weights."""
 
     scoring_pass = False
     """Whether `logits` and `loss` come from an extra eval-mode pass, not the training pass."""
+    needs_embeddings = False
+    """Whether `embedding` is filled in, which takes an extra eval-mode pass."""
+
+    def initial_state(self) -> Mapping[str, Tensor | float]:
+        """The columns that it keeps for each puzzle, with a new puzzle's values."""
+        return {}
+
+    def next_state(self, puzzles: Records) -> Mapping[str, Tensor]:
+        """New values of those columns for puzzles just trained on, before they are scored."""
+        return {}
 
     @abstractmethod
     def score(self, puzzles: Records) -> Tensor:
@@ -22,6 +35,13 @@ class Policy(ABC):
     def weight(self, score: Tensor, least: Tensor) -> Tensor:
         """1 / (s′ + ε), where s′ = s − min s + 1: low scores are replayed most."""
         return 1 / (score - least + 1 + 1e-7)
+
+    def loss_weight(self, puzzles: Records, chance: Tensor) -> Tensor:
+        """How much each replayed puzzle counts in the loss, where a new one counts 1.
+
+        `chance` is how many times likelier it was to be drawn than under uniform replay.
+        """
+        return torch.ones_like(chance)
 
 
 def _of_answer(values: Tensor, puzzles: Records) -> Tensor:
@@ -82,13 +102,16 @@ class MinReplays(Policy):
         return puzzles.times_trained
 
 
+@dataclass(eq=False)
 class RecentLoss(Policy):
-    """Ours: min(loss, 2) + 0.1, from the training pass. Sharper than `max-loss`, and free."""
+    """Ours: min(loss, cap) + floor, from the training pass. Sharper than `max-loss`, and free."""
 
+    cap: Positive = 2.0
+    floor: NonNegative = 0.1
     capturable = True
 
     def score(self, puzzles: Records) -> Tensor:
         return puzzles.loss
 
     def weight(self, score: Tensor, least: Tensor) -> Tensor:
-        return score.clamp(max=2) + 0.1
+        return score.clamp(max=self.cap) + self.floor

@@ -25,6 +25,23 @@ def draw(
     return keys.masked_fill_(~filled, -1).topk(count).indices
 
 
+def _weights_within(policy: Policy, scores: Tensor, groups: Tensor, count: int) -> Tensor:
+    least = scores.new_full((count + 1,), torch.inf).scatter_reduce_(0, groups, scores, "amin")
+    return policy.weight(scores, least.index_select(0, groups))
+
+
+def relative_chances(policy: Policy, scores: Tensor, groups: Tensor, count: int) -> Tensor:
+    """Each slot's chance in a single draw, over its chance under uniform replay.
+
+    The `count` groups get equal shares, and an empty slot has the group `count`.
+    """
+    filled = groups < count
+    weights = _weights_within(policy, scores, groups, count).clamp(min=1e-30).where(filled, 0)
+    members = groups == torch.arange(count + 1, device=groups.device)[:, None]
+    totals = (members * weights).sum(1)
+    return weights / totals.index_select(0, groups) * filled.sum() / (totals > 0).sum()
+
+
 def draw_balanced(
     policy: Policy,
     scores: Tensor,
@@ -39,8 +56,7 @@ def draw_balanced(
     holds fewer than `count` is drawn with replacement.
     """
     device = scores.device
-    least = scores.new_full((task_count + 1,), torch.inf).scatter_reduce_(0, tasks, scores, "amin")
-    weights = policy.weight(scores, least.index_select(0, tasks))
+    weights = _weights_within(policy, scores, tasks, task_count)
     by_task = scores.new_full((task_count + 1, len(scores)), -1)
     by_task.scatter_(0, tasks[None], _keys(weights, generator)[None])
     best, slots = by_task[:task_count].topk(count)
@@ -54,5 +70,5 @@ def draw_balanced(
     present = held[:, 0]
     shuffle = torch.rand(task_count, generator=generator, device=device)
     turns = shuffle.masked_fill_(~present, 2).argsort()
-    deal, players = torch.arange(count, device=device), present.sum()
-    return slots[turns[deal % players], deal // players]
+    draws, present_count = torch.arange(count, device=device), present.sum()
+    return slots[turns[draws % present_count], draws // present_count]

@@ -4,10 +4,10 @@ import math
 from typing import Protocol
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 
+from ravenstream import memory
 from ravenstream.data.packing import pack, unpack
 from ravenstream.data.panels import PUZZLE_SHAPE
 
@@ -66,10 +66,11 @@ class PackedStorage:
         return sum(frame.__sizeof__() for frame in self._frames[:count])
 
 
-def _free_bytes(place: torch.device) -> int:
+def _free_bytes(place: torch.device) -> float:
     if place.type == "cuda":
-        return torch.cuda.mem_get_info(place)[0]
-    return psutil.virtual_memory().available
+        free, total = torch.cuda.mem_get_info(place)
+        return min(free, total * memory.own_share().of_gpu)
+    return memory.available_bytes()
 
 
 def make_storage(slots: int, device: torch.device, packed: bool) -> Storage:

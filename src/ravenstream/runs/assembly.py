@@ -1,111 +1,62 @@
-"""From a configuration to its engine and learner."""
+"""From settings to their engine and learner."""
 
-from collections.abc import Callable
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import nn
 
-from ravenstream.config.config import Config
+from ravenstream.config.parts import Part
+from ravenstream.config.settings import Settings
 from ravenstream.data.panels import PUZZLE_SHAPE
-from ravenstream.engine import RECIPES
-from ravenstream.engine.backend import STEPS_THAT_REPAY_COMPILING, Backend, choose_hardware
-from ravenstream.engine.engine import Batch, Engine
-from ravenstream.engine.recipes import Recipe
+from ravenstream.engine.backend import Backend
+from ravenstream.engine.batch import Batch
+from ravenstream.engine.engine import Engine
+from ravenstream.engine.process_state import drawing_from
 from ravenstream.errors import InputError, describe
-from ravenstream.learners import LEARNERS
-from ravenstream.learners.batch import BatchLearner
-from ravenstream.learners.learner import Learner, Options
-from ravenstream.learners.stream import StreamLearner
-from ravenstream.models import MODELS
-from ravenstream.replay import EVICTIONS, POLICIES
+from ravenstream.learners.learner import Learner
 from ravenstream.replay.buffer import ReplayBuffer
-from ravenstream.replay.evictions import Eviction
-from ravenstream.replay.policies import Policy
-
-Hardware = Callable[[str, str, str, bool], dict[str, Any]]
-
-LEARNER_OPTIONS = (
-    "policy",
-    "balanced",
-    "replay",
-    "buffer",
-    "eviction",
-    "epochs",
-    "strength",
-    "blur",
-)
 
 
-def learner_class(config: Config) -> type[StreamLearner] | type[BatchLearner]:
-    found = LEARNERS.find_subclass(config.learner, Learner)
-    if not issubclass(found, StreamLearner | BatchLearner):
-        raise InputError(f"The learner {config.learner} must be a StreamLearner or a BatchLearner.")
-    return found
-
-
-def check_parts(config: Config) -> None:
-    """Refuse a wrong name, or a broken policy, now and not after base initialisation."""
-    MODELS.find(str(config.model))
-    policy = POLICIES.find_subclass(str(config.policy), Policy)
-    eviction = EVICTIONS.find_subclass(config.eviction, Eviction)
+def try_replay_parts(settings: Settings) -> None:
+    """Refuse a broken policy or eviction rule now, and not after base initialisation."""
+    if settings.policy.code.is_built_in and settings.eviction.code.is_built_in:
+        return
     puzzle = Batch(torch.zeros(1, *PUZZLE_SHAPE, dtype=torch.uint8), torch.tensor([0]))
     try:
-        trial = ReplayBuffer(policy(), eviction(), torch.Generator(), limit=3)
-        for _ in range(4):
-            trial.add_from_base(puzzle, torch.zeros(1, 8), epochs=1)
-        trial.record_replay(trial.draw(2), torch.zeros(2, 8))
+        with settings.code_in_use(), drawing_from(torch.Generator()):
+            policy, eviction = settings.policy(), settings.eviction()
+            if policy.needs_embeddings or eviction.needs_embeddings:
+                return  # Those take the network.
+            trial = ReplayBuffer(policy, eviction, torch.Generator(), limit=3)
+            for _ in range(4):
+                trial.add_from_base(puzzle, torch.zeros(1, 8), epochs=1)
+            trial.loss_weights(slots := trial.draw(2), 2)
+            trial.record_replay(slots, torch.zeros(2, 8))
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"The policy or eviction rule fails: {describe(error)}.") from error
 
 
-def unused_options(config: Config) -> list[str]:
-    uses = set(learner_class(config).uses) - (set() if config.buffer else {"eviction"})
-    return [option for option in LEARNER_OPTIONS if option not in uses]
+def _network(part: Part) -> nn.Module:
+    model = part()
+    if not isinstance(model, nn.Module) or not list(model.parameters()):
+        raise InputError(f"The model {part.name} must be a torch.nn.Module with weights.")
+    return model
 
 
-def recipe_of(config: Config) -> Recipe:
-    recipe = RECIPES.find(str(config.recipe))
-    if not isinstance(recipe, Recipe):
-        raise InputError(f"The recipe {config.recipe} must be an instance of ravenstream.Recipe.")
-    return recipe if config.average is None else replace(recipe, average=config.average)
-
-
-def settled(config: Config, steps: int = 0, hardware: Hardware = choose_hardware) -> Config:
-    """Every open choice made, and what the learner ignores put back to its default."""
-    is_long = steps >= STEPS_THAT_REPAY_COMPILING
-    choices: dict[str, Any] = {
-        **hardware(config.device, config.precision, config.compile, is_long),
-        "threads": config.threads or torch.get_num_threads(),
-        "average": recipe_of(config).average,
-    }
-    if config.strength is None:
-        choices["strength"] = learner_class(config).default_strength
-    ignored = {option: getattr(Config, option) for option in unused_options(config)}
-    return replace(config, **choices | ignored)
-
-
-def build_engine(config: Config, *, column_rules: bool = False) -> Engine:
-    def make_model() -> nn.Module:
-        model = MODELS.find(str(config.model))()
-        if not isinstance(model, nn.Module) or not list(model.parameters()):
-            raise InputError(f"The model {config.model} must be a torch.nn.Module with weights.")
-        return model
-
-    recipe = recipe_of(config)
-    if column_rules:
+def build_engine(settings: Settings) -> Engine:
+    recipe = settings.recipe(average=settings.average)
+    if settings.column_rules:
         recipe = replace(recipe, swap_rows=False)
-    backend = Backend(config.device, config.precision, config.compile == "on")
-    return Engine(make_model, recipe, backend, config.seed)
+    compiled = settings.compile == "on"
+    backend = Backend(
+        settings.device, settings.precision, compiled, settings.threads, settings.capture
+    )
+    return Engine(partial(_network, settings.model), recipe, backend, settings.seed)
 
 
-def build_learner(
-    config: Config, engine: Engine, stream_length: int | None = None
-) -> StreamLearner | BatchLearner:
-    given = {field.name: getattr(config, field.name, None) for field in fields(Options)}
-    given["stream_length"] = stream_length
-    options = Options(**{name: value for name, value in given.items() if value is not None})
-    return learner_class(config)(engine, options)
+def build_learner(settings: Settings, engine: Engine, stream_length: int | None = None) -> Learner:
+    with engine.running(traceless=True):
+        return settings.learner(engine, settings.learner_options(stream_length))

@@ -1,14 +1,10 @@
 """Base initialisations, kept under a hash of all that decides them."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
 from ravenstream.errors import InputError
@@ -17,34 +13,10 @@ from ravenstream.runs.plan import Plan
 from ravenstream.runs.state_file import read_state, write_state
 
 _KIND = "base initialisation"
-_DECIDING = ("average", "base_epochs", "seed", "device", "precision", "compile", "threads")
-
-
-@cache
-def _training_code() -> str:
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for layer in ("models", "engine", "learners"):
-        for file in sorted((package / layer).glob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
-
-
-def base_key(plan: Plan) -> str:
-    options, sources, base = (
-        plan.identity["options"],
-        plan.identity["sources"],
-        plan.curriculum.train[0],
-    )
-    facts = [
-        [options[option] for option in _DECIDING],
-        [(options[part].rpartition(":")[2], sources[part]) for part in ("model", "recipe")],
-        [base.fingerprint, base.column_rules, torch.__version__, _training_code()],
-    ]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
 def base_file(plan: Plan) -> Path:
-    return cache_folder("base") / f"{base_key(plan)}.safetensors"
+    return cache_folder("base") / f"{plan.provenance.base_key}.safetensors"
 
 
 def read_base(plan: Plan) -> dict[str, Any] | None:

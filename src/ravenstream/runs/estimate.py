@@ -1,20 +1,14 @@
 """How long a run will take, from a few steps of a throw-away copy of its model."""
 
-import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from ravenstream.engine.backend import using_threads
-from ravenstream.learners.batch import BatchLearner
-from ravenstream.learners.task_data import BATCH_SIZE, read_batches
-from ravenstream.replay import POLICIES
-from ravenstream.runs.assembly import learner_class
+from ravenstream.engine.process_state import using_threads
+from ravenstream.learners.task_data import SCORING_BATCH, read_batches
+from ravenstream.runs.assembly import build_engine
 from ravenstream.runs.base_cache import base_file
 from ravenstream.runs.plan import Plan
-
-# Training passes over each replayed puzzle, where that is not one.
-_EFFORT = {"der++": 2.0, "a-gem": 1.7, "mir": 3.5}
 
 
 def _quickest(work: Callable[[], object]) -> float:
@@ -36,50 +30,29 @@ class Pace:
 
     @classmethod
     def measure(cls, plan: Plan) -> "Pace":
-        engine = replace(plan, config=replace(plan.config, compile="off")).engine()
-        batch = next(read_batches(plan.curriculum.train[0], BATCH_SIZE, engine.device))
-        step = engine.repeatable(lambda *tensors: engine.train(batch))
-
-        def train_and_wait() -> None:
-            step(None)
-            engine.check()
-
-        with using_threads(plan.config.threads or 1):
-            train = _quickest(train_and_wait)
+        with plan.settings.code_in_use(), using_threads(plan.settings.threads):
+            engine = build_engine(replace(plan.settings, compile="off"))
+            batch = next(read_batches(plan.curriculum.train[0], SCORING_BATCH, engine.device))
+            step = engine.repeatable(lambda *tensors: engine.train(batch))
+            train = _quickest(lambda: (step(None), engine.last_loss.item()))
             score = _quickest(lambda: engine.score(batch.panels).cpu())
         return cls(train / len(batch.targets), score / len(batch.targets))
 
     def base_seconds(self, plan: Plan) -> float:
-        return 0 if base_file(plan).exists() else plan.base_steps * BATCH_SIZE * self.train
+        puzzles = plan.settings.base_epochs * len(plan.curriculum.train[0])
+        return 0 if base_file(plan).exists() else puzzles * self.train
 
     def seconds_after_base(self, plan: Plan) -> float:
-        config, curriculum, learner = plan.config, plan.curriculum, learner_class(plan.config)
-        later = sum(map(len, curriculum.train[1:]))
-        scored = 0.0
-        if issubclass(learner, BatchLearner):
-            seen = int(curriculum.bounds[2:].sum()) if learner.cumulative else later
-            trained = seen * float(config.epochs or 0)
-            steps = math.ceil(trained / BATCH_SIZE)
-            scored = (config.epochs or 0) * sum(
-                len(part) * (len(curriculum.tasks) - k)
-                for k, part in enumerate(curriculum.validation)
-            )
-        else:
-            replayed = config.replay if "replay" in learner.uses else 3
-            trained, steps = later * (1 + replayed * _EFFORT.get(config.learner, 1)), later
-            if config.policy and POLICIES.find(config.policy).scoring_pass:
-                scored = trained
-        tests = len(curriculum.tasks) * (2 if config.average else 1)
-        tests += steps // config.eval_every if config.eval_every else 0
-        scored += tests * sum(map(len, curriculum.test))
-        return trained * self.train + scored * self.score
+        settings, curriculum, work = plan.settings, plan.curriculum, plan.work
+        tests = len(curriculum.tasks) * (2 if settings.average else 1)
+        tests += work.steps // settings.eval_every if settings.eval_every else 0
+        scored = work.scored + tests * sum(map(len, curriculum.test))
+        return work.trained * self.train + scored * self.score
 
 
 def caveat(plans: Iterable[Plan]) -> str:
     """What to say after an estimate for these plans, with its leading space."""
-    if any(plan.config.learner == "offline" for plan in plans):
-        return " That counts offline's fewest epochs; it may train for five times as many."
-    return ""
+    return "".join(f" {text}" for text in sorted({plan.work.caveat for plan in plans}) if text)
 
 
 def in_words(seconds: float) -> str:

@@ -10,10 +10,10 @@ from torch import Tensor
 
 
 @dataclass
-class Log:
+class History:
     task: int = 0
     step: int = 0
-    """Steps done on that task."""
+    """Progress on that task: puzzles for a stream learner, and steps for a batch learner."""
     is_learned: bool = False
     """Whether only its test remains."""
     stream_steps: int = 0

@@ -1,7 +1,7 @@
 """From a finished training to its `Result`."""
 
 import platform
-from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 import torch
 
+from ravenstream.analysis.measurements import Arrays
 from ravenstream.analysis.metrics import anytime_metrics, summarise
-from ravenstream.analysis.result import Arrays, Result
-from ravenstream.config.config import Config
-from ravenstream.learners.stream import ReplayLearner
-from ravenstream.paper import published
+from ravenstream.analysis.result import Result
+from ravenstream.config.settings import Settings
+from ravenstream.paper import published, setting
 from ravenstream.raven.rules import NO_RULE
 from ravenstream.raven.symbols import RULES_SHAPE
-from ravenstream.runs.assembly import unused_options
+from ravenstream.runs.model_file import module_of
 from ravenstream.runs.training import Training
 
 
-def _is_papers_setting(config: Config, data: dict[str, Any]) -> bool:
-    setting = config.model, config.recipe, config.average, config.base_epochs
-    return data["paper_scale"] and setting == ("rel-base", "paper", 0, 50)
+def _is_papers_setting(settings: Settings, data: dict[str, Any]) -> bool:
+    options, changed = settings.flat(), settings.changed_part_options()
+    same_names = all(options[option] == value for option, value in setting.NETWORK.items())
+    is_tuned = any(key.partition(".")[0] in setting.NETWORK for key in changed)
+    return data["paper_scale"] and same_names and not is_tuned
 
 
 def _predictions(training: Training) -> Arrays:
@@ -30,7 +32,7 @@ def _predictions(training: Training) -> Arrays:
     arrays: Arrays = {
         "task": np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
         "target": np.concatenate([part.targets for part in parts]).astype(np.int8),
-        "predicted": torch.stack(training.log.predicted).numpy(),
+        "predicted": torch.stack(training.history.predicted).numpy(),
     }
     if any(part.rules is not None for part in parts):
         arrays["rules"] = np.concatenate(
@@ -45,47 +47,50 @@ def _predictions(training: Training) -> Arrays:
 
 
 def _replays(training: Training) -> Arrays:
-    if not isinstance(training.learner, ReplayLearner):
+    if (counts := training.learner.replay_counts()) is None:
         return {}
-    counts = training.learner.buffer.replay_counts().numpy()
-    return {"task": training.curriculum.task_at, "count": counts[training.arrivals.argsort()]}
+    by_place = counts.numpy()[training.arrivals.argsort()]
+    return {"task": training.curriculum.task_at, "count": by_place}
 
 
 def _environment(training: Training) -> dict[str, Any]:
-    backend = training.engine.backend
+    backend, provenance = training.engine.backend, training.plan.provenance
     versions = {name: version(name) for name in ("ravenstream", "torch", "numpy")}
     return {
         "versions": {"python": platform.python_version(), **versions},
         "hardware": backend.hardware(),
-        "threads": training.config.threads,
-        "sources": training.plan.identity["sources"],
-        **asdict(backend),
+        "code": provenance.versions,
+        "sources": provenance.sources,
+        **{name: getattr(backend, name) for name in ("threads", "device", "precision", "compiled")},
     }
 
 
 def result_of(training: Training) -> Result:
-    config, log, curriculum = training.config, training.log, training.curriculum
-    data = curriculum.description(config.split)
+    settings, history, curriculum = training.settings, training.history, training.curriculum
+    data = curriculum.description(settings.split)
     offline = (
-        published.offline_gamma(curriculum.tasks) if _is_papers_setting(config, data) else None
+        published.offline_gamma(curriculum.tasks) if _is_papers_setting(settings, data) else None
     )
-    metrics = summarise(log.accuracy, offline)
-    anytime = log.points if config.eval_every else []
+    metrics = summarise(history.accuracy, offline)
+    anytime = history.points if settings.eval_every else []
     return Result(
         tasks=curriculum.tasks,
-        accuracy=np.array(log.accuracy),
-        live_accuracy=np.array(log.live_accuracy) if log.live_accuracy else None,
+        accuracy=np.array(history.accuracy),
+        live_accuracy=np.array(history.live_accuracy) if history.live_accuracy else None,
         metrics=metrics | anytime_metrics(anytime) if anytime else metrics,
         omega_reference="published" if offline else None,
-        stream_steps=log.stream_steps,
+        stream_steps=history.stream_steps,
         seconds=training.clock.read(),
-        memory_mb=log.memory_bytes / 1e6,
-        config={option: value for option, value in asdict(config).items() if option != "out"},
-        unused_options=unused_options(config),
+        memory_mb=history.memory_bytes / 1e6,
+        config=settings.flat(),
+        unused_options=list(settings.unused),
+        changed_options=settings.changed_part_options(),
         data=data,
         environment=_environment(training),
         anytime=anytime,
         predictions=_predictions(training),
         replays=_replays(training),
-        folder=Path(config.out) if config.out else None,
+        step_log=training.steps.columns(),
+        make_module=partial(torch.nn.Module.cpu, module_of(training.engine)),
+        folder=Path(settings.out) if settings.out else None,
     )

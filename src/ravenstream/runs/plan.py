@@ -1,145 +1,181 @@
 """Everything about a run that is decided before its first step."""
 
-import hashlib
-import json
 import math
+import re
 import time
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ravenstream.catalogue import Sources, pinned, read_source, source_file
-from ravenstream.config.config import CATALOGUES, Config, flag
-from ravenstream.config.presets import with_preset
-from ravenstream.data import Puzzles
-from ravenstream.engine.backend import choose_hardware
-from ravenstream.engine.engine import Engine
+from ravenstream.config.choices import bare_name
+from ravenstream.config.config import Config, is_marked
+from ravenstream.config.provenance import Provenance
+from ravenstream.config.roles import Role
+from ravenstream.config.settings import Hardware, Settings, notes_on, resolve
+from ravenstream.data import Puzzles, load
+from ravenstream.data.cached import saved_copy
+from ravenstream.data.store import is_store
+from ravenstream.engine.backend import STEPS_THAT_REPAY_COMPILING, choose_hardware
 from ravenstream.errors import InputError
-from ravenstream.files import cache_folder
-from ravenstream.learners.task_data import BATCH_SIZE
+from ravenstream.learners.learner import Work
 from ravenstream.progress import Progress, silent
-from ravenstream.runs.assembly import (
-    Hardware,
-    build_engine,
-    check_parts,
-    learner_class,
-    settled,
-    unused_options,
-)
-from ravenstream.runs.folder import RunFolder
-from ravenstream.streams.curriculum import Curriculum, obtain_puzzles, order_name
+from ravenstream.runs.assembly import try_replay_parts
+from ravenstream.runs.folder import RunFolder, differences
+from ravenstream.streams.curriculum import SELECTION, Curriculum, obtain_puzzles, order_name
 
-# These say where things are and how they are held, and never change a result.
-_INCIDENTAL = ("preset", "data", "out", "packed", "checkpoint_every", "tensorboard")
+_LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
 class Plan:
-    config: Config
-    """With nothing left open."""
+    settings: Settings
     puzzles: Puzzles
     curriculum: Curriculum
-    sources: Sources
-    """Plug-in files as they were when the plan was made; editing them does not change it."""
-    notes: tuple[str, ...] = ()
+    provenance: Provenance
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """What the user should be told, by the option or matter that it concerns."""
     data_seconds: float = 0.0
 
-    @cached_property
-    def identity(self) -> dict[str, Any]:
-        """All that decides the result. Two plans with one identity are the same run."""
-        options = {k: v for k, v in asdict(self.config).items() if k not in _INCIDENTAL}
-        with pinned(self.sources):
-            sources = {
-                option: catalogue.source_digest(options[option])
-                for option, catalogue in CATALOGUES.items()
-                if options[option]
-            }
-        return {"options": options, "sources": sources, "data": self.curriculum.fingerprint}
+    @property
+    def folder(self) -> RunFolder:
+        assert self.settings.out
+        return RunFolder(Path(self.settings.out))
+
+    @property
+    def _readable_name(self) -> str:
+        settings, options = self.settings, self.provenance.options
+        words = [
+            *(bare_name(options[kind] or "") for kind in ("model", "learner", "policy")),
+            settings.balanced and "balanced",
+            settings.replay != Config.replay and f"r{settings.replay}",
+            settings.buffer and f"buffer{settings.buffer}",
+            settings.strength and f"lambda{settings.strength:g}",
+            *(f"{key.partition('.')[2]}{options[key]}" for key in settings.changed_part_options()),
+        ]
+        method = "_".join(re.sub(r"[^\w.+-]+", "-", word).strip("-") for word in words if word)
+        order = f"_order{settings.order}" if settings.order in ("1", "2", "3") else ""
+        return (
+            f"{method.encode()[:_LONGEST_NAME].decode(errors='ignore')}{order}_seed{settings.seed}"
+        )
 
     @property
     def name(self) -> str:
-        """Readable, and different for each identity."""
-        config = self.config
-        parts = [
-            *(
-                name.rpartition(":")[2]
-                for name in (config.model, config.learner, config.policy)
-                if name
-            ),
-            config.balanced and "balanced",
-            config.replay != Config.replay and f"r{config.replay}",
-            config.buffer and f"buffer{config.buffer}",
-            config.strength and f"lambda{config.strength:g}",
-            config.order in ("1", "2", "3") and f"order{config.order}",
-            f"seed{config.seed}",
-            hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8],
-        ]
-        return "_".join(str(part) for part in parts if part)
+        """Readable, and different for each run."""
+        return f"{self._readable_name}_{self.provenance.run_key[:8]}"
 
     @property
     def base_steps(self) -> int:
-        return _base_steps(self.config, self.curriculum)
+        return _base_steps(self.settings, self.curriculum)
 
-    def engine(self) -> Engine:
-        return build_engine(self.config, column_rules=self.puzzles.column_rules)
+    @property
+    def work(self) -> Work:
+        settings, sizes = self.settings, [len(part) for part in self.curriculum.train]
+        batch_size = settings.recipe.options["batch_size"]
+        learner = settings.learner
+        return learner.definition.work(
+            settings.learner_options(), learner.options, sizes, batch_size
+        )
 
     def into(self, out: Path) -> "Plan":
-        return replace(self, config=replace(self.config, out=str(out)).anchored())
+        return replace(self, settings=replace(self.settings, out=str(out.absolute())))
+
+    def predecessors(self, parent: Path) -> Iterator[tuple[RunFolder, list[str]]]:
+        """Other runs in `parent` with the same options, and how their code or puzzles differ."""
+        for path in sorted(parent.glob(f"{self._readable_name}_*")):
+            with suppress(InputError):
+                stored = RunFolder(path).record() if path.name != self.name else None
+                if stored and not self.provenance.option_differences(stored):
+                    yield RunFolder(path), differences(self.settings, self.provenance, stored)
 
 
-def _base_steps(config: Config, curriculum: Curriculum) -> int:
-    return (config.base_epochs or 0) * math.ceil(len(curriculum.train[0]) / BATCH_SIZE)
+def _base_steps(settings: Settings, curriculum: Curriculum) -> int:
+    batch_size = settings.recipe.options["batch_size"]
+    return settings.base_epochs * math.ceil(len(curriculum.train[0]) / batch_size)
 
 
-def _notes(asked: Config, config: Config, generated: bool) -> list[str]:
-    notes = [
-        f"{flag(option)} has no effect "
-        + ("without --buffer." if option == "eviction" else f"on the learner {config.learner}.")
-        for option in unused_options(config)
-        if getattr(asked, option) != getattr(Config, option)
-    ]
-    if asked.answers and not generated:
-        notes.append("--answers has no effect on data that is given.")
-    return notes
+def curriculum_of(
+    puzzles: Puzzles, settings: Settings, record: Provenance | None, progress: Progress = silent
+) -> Curriculum:
+    validated = settings.learner.definition.needs_validation
+    selection = record.data["selection"] if record else SELECTION
+    return Curriculum.of(
+        puzzles, settings, validated=validated, selection=selection, progress=progress
+    )
 
 
-def make_plan(
-    asked: Config,
+def _puzzles(settings: Settings, record: Provenance | None, progress: Progress) -> Puzzles:
+    """A run keeps its own puzzles if its data has gone, or the generator now gives others."""
+    if record and record.store and is_store(Path(record.store)):
+        now = settings.flat()
+        asks_the_same = all(
+            record.options.get(option) == now[option]
+            for option in now
+            if option == "data" or (is_marked(option, Role.DATA) and option != "order")
+        )
+        if asks_the_same and not (settings.data and Path(settings.data).exists()):
+            return load(record.store, progress=progress)
+    return obtain_puzzles(settings, progress)
+
+
+def plan_of(
+    config: Config,
     puzzles: Puzzles | None = None,
+    record: Provenance | None = None,
     progress: Progress = silent,
     hardware: Hardware = choose_hardware,
 ) -> Plan:
-    """Checks every option, then gets the data. A run in `out` keeps its hardware choices."""
+    """Checks every option, then gets the data. `record` is of a run that this may go on with."""
     if puzzles is not None and not isinstance(puzzles, Puzzles):
         raise InputError("The data must be Puzzles: use rs.load(path), or Config(data=path).")
-    generated = puzzles is None and asked.data is None
-    config = with_preset(asked, generated=generated)
-    check_parts(config)
-    if config.out:
-        config = RunFolder(Path(config.out)).with_stored_choices(config)
-    settled(config, 0, hardware)  # Refuses a missing device before any data is made.
+    remembered = record.remembered_for(config) if record else {}
+    generated = puzzles is None and config.data is None
+    settings = resolve(config, generated=generated, remembered=remembered, hardware=hardware)
+    try_replay_parts(settings)
 
     started = time.perf_counter()
     if puzzles is None:
-        puzzles = obtain_puzzles(config, progress)
-    elif config.out:
-        # The folder's configuration must lead back to these puzzles.
-        copy = cache_folder("data") / puzzles.fingerprint
-        puzzles.save(copy)
-        config = replace(config, data=str(copy))
-    validated = learner_class(config).needs_validation
-    curriculum = Curriculum.of(puzzles, config, validated=validated)
+        puzzles = _puzzles(settings, record, progress)
+    elif settings.out:
+        # The folder's options must lead back to these puzzles.
+        settings = replace(settings, data=str(saved_copy(puzzles)))
+    curriculum = curriculum_of(puzzles, settings, record, progress)
     seconds = time.perf_counter() - started
 
-    # The same for every learner, so that they all share one base initialisation.
-    steps = _base_steps(config, curriculum) + sum(map(len, curriculum.train[1:]))
-    notes = tuple(_notes(asked, config, generated))
-    config = replace(
-        settled(config, steps, hardware),
-        order=order_name(curriculum.tasks, config.order),
-        answers=config.answers if generated else None,
-    )
-    files = (source_file(getattr(config, option) or "") for option in CATALOGUES)
-    sources = {file: read_source(file) for file in files if file}
-    return Plan(config, puzzles, curriculum, sources, notes, seconds)
+    choices: dict[str, Any] = {"order": order_name(curriculum.tasks, settings.order)}
+    if config.column_rules is None:
+        choices["column_rules"] = puzzles.column_rules
+    if config.compile == "auto" and "compile" not in remembered:
+        # The same for every learner, so that they all share one base initialisation.
+        steps = _base_steps(settings, curriculum) + sum(map(len, curriculum.train[1:]))
+        is_long = steps >= STEPS_THAT_REPAY_COMPILING
+        choices |= hardware(settings.device, settings.precision, "auto", is_long)
+    settings = replace(settings, **choices)
+    store = str(puzzles.store.source) if isinstance(puzzles.store.source, Path) else None
+    provenance = Provenance.of(settings, data=curriculum.facts(), store=store)
+    notes = notes_on(config, settings) | ({"copies": curriculum.note} if curriculum.note else {})
+    return Plan(settings, puzzles, curriculum, provenance, notes, seconds)
+
+
+def make_plan(config: Config, puzzles: Puzzles | None = None, progress: Progress = silent) -> Plan:
+    """A run that is already in `out` keeps whatever was left open as it was first chosen."""
+    if not config.out:
+        return plan_of(config, puzzles, progress=progress)
+    folder, notes = RunFolder(Path(config.out).expanduser().absolute()), {}
+    record = folder.record()
+    if record and not folder.is_finished and puzzles is None and config == Config(out=config.out):
+        config = replace(record.config(), out=config.out)
+        if set(record.asked) - {"out"}:
+            notes["out"] = f"The run in {folder.path} goes on with the options recorded there."
+    plan = plan_of(config, puzzles, record, progress)
+    folder.refuse_another_run(plan.settings, plan.provenance)
+    if record and record.versions[-1] != plan.provenance.versions[-1]:
+        other = "another version of ravenstream or PyTorch"
+        notes["version"] = (
+            f"This result is from {other}. For this version's, give a new --out."
+            if folder.is_finished
+            else f"This run began with {other}. Both versions are recorded."
+        )
+    provenance = plan.provenance.continuing(record) if record else plan.provenance
+    return replace(plan, provenance=provenance, notes={**plan.notes, **notes})

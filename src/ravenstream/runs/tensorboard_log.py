@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ravenstream.errors import InputError
-from ravenstream.runs.history import Log
+from ravenstream.runs.history import History
 from ravenstream.runs.plan import Plan
 
 
 @contextmanager
-def tensorboard_log(plan: Plan) -> Iterator[Callable[[Log], None]]:
+def tensorboard_log(plan: Plan) -> Iterator[Callable[[History], None]]:
     """Gives a function that writes whatever a log has gained since its last call."""
-    if not plan.config.tensorboard:
+    if not plan.settings.tensorboard:
         yield lambda log: None
         return
     try:
@@ -21,7 +21,7 @@ def tensorboard_log(plan: Plan) -> Iterator[Callable[[Log], None]]:
         raise InputError("--tensorboard needs TensorBoard: pip install tensorboard.") from error
     written = 0
 
-    def publish(log: Log) -> None:
+    def publish(log: History) -> None:
         nonlocal written
         for point in log.points[written:]:
             accuracy, step = point["accuracy"], point["step"]
@@ -32,5 +32,5 @@ def tensorboard_log(plan: Plan) -> Iterator[Callable[[Log], None]]:
         writer.flush()
 
     # A resumed run writes all its points again, in place of the earlier ones.
-    with SummaryWriter(str(Path(str(plan.config.out)) / "tensorboard"), purge_step=0) as writer:
+    with SummaryWriter(str(Path(str(plan.settings.out)) / "tensorboard"), purge_step=0) as writer:
         yield publish

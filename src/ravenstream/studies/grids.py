@@ -1,26 +1,31 @@
 """Which runs a study consists of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
-from ravenstream.config.config import OPTIONS, Config
-from ravenstream.config.toml_files import by_option, read_toml
+from ravenstream.config.choices import CATALOGUES, split_choice
+from ravenstream.config.config import OPTIONS, Config, flag
+from ravenstream.config.parts import options_of
+from ravenstream.config.settings import choice_of
+from ravenstream.config.toml_files import by_option
 from ravenstream.data import load
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.paper.published import TABLE_1, TABLE_2
+from ravenstream.paper.setting import BEST_POLICY, STRENGTHS
 from ravenstream.progress import Progress, silent
 from ravenstream.raven.tasks import TASK_NAMES
+from ravenstream.toml_tables import read_toml
 
 MOST_RUNS = 2000
 
 
 @dataclass(frozen=True)
 class Grid:
-    grid: Mapping[str, Sequence[Any]]
+    axes: Mapping[str, Sequence[Any]]
     """Every combination of these is run."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     is_the_papers: bool = True
@@ -30,40 +35,63 @@ class Grid:
 
 
 STUDIES = {
-    "table-1": Grid({"learner": list(TABLE_1)}, {"policy": "min-replays"}),
+    "table-1": Grid({"learner": list(TABLE_1)}, {"policy": BEST_POLICY}),
     "table-2": Grid({"policy": list(TABLE_2), "balanced": [False, True]}),
     "replay-size": Grid({"policy": list(TABLE_2), "replay": [8, 16, 32, 64]}),
-    "lambda": Grid(
-        {"learner": ["distillation", "ewc"], "strength": [1, 10, 100]}, {"split": "val"}
-    ),
+    "lambda": Grid({"learner": sorted(STRENGTHS), "strength": [1, 10, 100]}, {"split": "val"}),
 }
+
+
+def _with_dotted_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML reads `recipe.rate = …` without quotes as a table."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        if key in CATALOGUES and isinstance(value, Mapping):
+            flat |= by_option(
+                {key if own == "name" else f"{key}.{own}": v for own, v in value.items()}
+            )
+        else:
+            flat[key] = value
+    return flat
+
+
+def _as_list(values: Any) -> list[Any]:
+    is_several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return list(values) if is_several and not callable(values) else [values]
+
+
+def checked_grid(axes: Any, fixed: Mapping[str, Any], folder: Path = Path()) -> Grid:
+    """The user's own. `seeds` and `orders` may stand in either table."""
+    if not isinstance(axes, Mapping):
+        raise InputError("The grid must be a table of lists. Write [grid] on a line of its own.")
+    known = (*OPTIONS, "seeds", "orders")
+    axes, fixed = _with_dotted_keys(by_option(axes, known)), dict(fixed)
+    for kind in CATALOGUES.keys() & fixed.keys():
+        if split_choice(fixed[kind])[0] is None:
+            fixed |= _with_dotted_keys({kind: fixed.pop(kind)})
+    for option in ("seed", "order"):
+        for section in (fixed, axes):
+            if option + "s" in section:
+                axes[option] = section.pop(option + "s")
+    axes = {option: _as_list(values) for option, values in axes.items()}
+    Config().with_options(fixed).anchored(folder)
+    for option, values in axes.items():
+        if not values:
+            raise InputError(f"The list of {option} is empty. Give it a value, or remove it.")
+        if option in fixed:
+            raise InputError(f"{option} is both fixed and in the grid. Keep one.")
+        for value in values[:MOST_RUNS]:
+            Config().with_options({option: value}).anchored(folder)
+    return Grid(axes, fixed, is_the_papers=False, folder=folder)
 
 
 def _read_study(path: Path) -> Grid:
     table = read_toml(path)
     try:
         fixed = by_option(table, (*OPTIONS, "grid", "seeds", "orders"))
-        if not isinstance(grid := fixed.pop("grid", {}), dict):
-            raise InputError("grid must be a table. Write [grid] on a line of its own.")
-        grid = by_option(grid, (*OPTIONS, "seeds", "orders"))
-        for option in ("seed", "order"):
-            for section in (fixed, grid):
-                if option + "s" in section:
-                    grid[option] = section.pop(option + "s")
-        grid = {
-            key: values if isinstance(values, list) else [values] for key, values in grid.items()
-        }
-        Config(**fixed).anchored(path.parent)
-        for option, values in grid.items():
-            if not values:
-                raise InputError(f"The list of {option} is empty. Give it a value, or remove it.")
-            if option in fixed:
-                raise InputError(f"{option} is both fixed and in the grid. Keep one.")
-            for value in values:
-                Config(**{option: value}).anchored(path.parent)
+        return checked_grid(fixed.pop("grid", {}), fixed, path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return Grid(grid, fixed, is_the_papers=False, folder=path.parent)
 
 
 def find_study(name: str) -> Grid:
@@ -79,27 +107,56 @@ def _has_ravens_tasks(data: str | None, progress: Progress) -> bool:
     return data is None or set(load(data, progress=progress).task_counts) == set(TASK_NAMES)
 
 
+def _without_foreign_options(
+    shared: Config, chosen: list[dict[str, Any]], folder: Path, notes: list[str]
+) -> list[dict[str, Any]]:
+    """Where the part varies, an option goes to those that have it. If none has, it is an error."""
+    chosen = [dict(options) for options in chosen]
+    for key in {key for key in chosen[0] if "." in key}:
+        kind, _, name = key.partition(".")
+        sources = []
+        for options in chosen:
+            config = shared.with_options({k: v for k, v in options.items() if "." not in k})
+            sources.append(split_choice(choice_of(config.anchored(folder), kind))[0])
+        distinct = {source if isinstance(source, str) else id(source): source for source in sources}
+        lacking = [source for source in distinct.values() if name not in options_of(kind, source)]
+        if len(lacking) < len(distinct):
+            names = (getattr(source, "__name__", source) for source in lacking)
+            notes += [f"{flag(key)} has no effect on the {kind} {name}." for name in names]
+            for options, source in zip(chosen, sources, strict=True):
+                if source in lacking:
+                    del options[key]
+    return chosen
+
+
 def configs_of(
-    study: Grid,
+    grid: Grid,
     flags: Mapping[str, Any],
     seeds: Sequence[int] = (),
-    orders: Sequence[str] = (),
+    orders: Sequence[Any] = (),
     progress: Progress = silent,
+    shared: Config | None = None,
+    notes: list[str] | None = None,
 ) -> list[Config]:
-    """A flag overrides the study, narrowing its grid if it names an axis of it."""
-    anchored = Config(**flags).anchored()
+    """A flag overrides the grid, narrowing it if it names an axis. Both override `shared`."""
+    plain = {option: value for option, value in flags.items() if "." not in option}
+    anchored = Config(**plain).anchored()
+    shared = (shared or Config()).with_options(
+        {k: v for k, v in grid.fixed.items() if "." not in k}
+    )
     axes: dict[str, Sequence[Any]] = {
-        "seed": [0],
-        **{option: [value] for option, value in study.fixed.items()},
-        **study.grid,
-        **{option: [getattr(anchored, option)] for option in flags},
+        **{option: [value] for option, value in grid.fixed.items() if "." in option},
+        **grid.axes,
+        **{option: [getattr(anchored, option, value)] for option, value in flags.items()},
     }
     axes |= {option: values for option, values in (("seed", seeds), ("order", orders)) if values}
-    if study.is_the_papers and "order" not in axes and _has_ravens_tasks(anchored.data, progress):
+    axes = {"seed": [shared.seed]} | axes
+    if grid.is_the_papers and "order" not in axes and _has_ravens_tasks(anchored.data, progress):
         axes["order"] = ["1", "2", "3"]
     if (count := prod(map(len, axes.values()))) > MOST_RUNS:
         raise InputError(f"The study has {count:,} runs, and the limit is {MOST_RUNS:,}. Split it.")
     chosen = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-    if study.is_the_papers:
+    if grid.is_the_papers:
         chosen += [options | {"learner": "offline"} for options in chosen]
-    return [Config(**options).anchored(study.folder) for options in chosen]
+    chosen = _without_foreign_options(shared, chosen, grid.folder, [] if notes is None else notes)
+    return [shared.with_options(options).anchored(grid.folder) for options in chosen]

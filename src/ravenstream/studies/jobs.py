@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from ravenstream.errors import RunError, describe
+from ravenstream import memory
+from ravenstream.errors import RunError
+from ravenstream.plugins.built_in import built_in_digest
 from ravenstream.runs.estimate import Pace
 from ravenstream.runs.plan import Plan
 from ravenstream.runs.run import carry_out, train_base
@@ -12,26 +14,30 @@ from ravenstream.runs.watcher import Watcher
 
 Answer = TypeVar("Answer")
 
+WORKER_BYTES = 3e9
+"""What a run needs besides its puzzles: PyTorch, and the activations of the largest network."""
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
     plan: Plan
     base_only: bool = False
 
-    def perform(self) -> None:
-        try:
-            if self.base_only:
-                train_base(self.plan)
-            else:
-                carry_out(self.plan, Watcher())
-        except Exception as error:
-            # Described here, as a traceback does not travel back from a worker.
-            raise RunError(describe(error)) from error
+    def perform(self, share: memory.Share) -> None:
+        if built_in_digest() != self.plan.provenance.versions[-1]["code"]:
+            raise RunError(
+                "The worker has another version of ravenstream than the sweep, or it was edited "
+                "meanwhile. Make them the same, and start the sweep from a new Python process."
+            )
+        with memory.within(share):
+            train_base(self.plan) if self.base_only else carry_out(self.plan, Watcher())
 
 
 class Pool(Protocol):
     size: int
     """How many jobs it runs at once."""
+    room: int
+    """How many it should be given at once."""
 
     def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """A quick call on hardware like the workers'."""

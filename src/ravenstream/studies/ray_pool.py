@@ -1,20 +1,31 @@
 """Workers on a Ray cluster. They need ravenstream installed, and no disk in common with us."""
 
 import logging
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ravenstream.errors import InputError, describe
+from ravenstream import memory
+from ravenstream.errors import InputError, RunError, describe
+from ravenstream.replay.storage import PUZZLE_BYTES
 from ravenstream.runs.estimate import Pace
 from ravenstream.runs.plan import Plan
-from ravenstream.studies.jobs import Answer, Job
-from ravenstream.studies.remote_job import RemoteJob, deliver, store_files
+from ravenstream.studies.jobs import WORKER_BYTES, Answer, Job
+from ravenstream.studies.remote_job import RemoteJob, deliver, store_files, store_name
+from ravenstream.studies.shipping import make_call, packed_call
 
 _TRIES_AFTER_A_DEATH = 3
+# Jobs that wait in Ray's own queue, from which a cluster that can grow learns that it should.
+_WAITING_JOBS = 16
+_PACKED_PUZZLE_BYTES = 10_000
 
 
-def _apply(function: Callable[..., Answer], *arguments: Any) -> Answer:
-    return function(*arguments)
+def _on_worker(packed: bytes, *more: Any) -> Any:
+    try:
+        return make_call(packed, *more)
+    except Exception as error:
+        # Described here, as a traceback does not travel back.
+        raise (InputError if isinstance(error, InputError) else RunError)(describe(error)) from None
 
 
 class RayPool:
@@ -34,28 +45,43 @@ class RayPool:
         self._ray = ray
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         on_gpu = device.startswith("cuda") or (device == "auto" and any("GPU" in n for n in nodes))
-        fitting = sum(
+        slots = [
             min(node.get("CPU", 0) // threads, node.get("GPU", 0) * runs_per_gpu if on_gpu else 1e9)
             for node in nodes
-        )
-        if not fitting:
-            ray.shutdown()
-            raise InputError(
-                f"No node at {address} has {threads} CPUs{' and a GPU' * on_gpu}. "
-                "Change --threads or --device."
+        ]
+        if not any(slots):
+            warnings.warn(
+                f"No node at {address} has {threads} CPUs{' and a GPU' * on_gpu} yet, so the sweep "
+                "waits for the cluster to add one. If it cannot, change --threads or --device.",
+                stacklevel=2,
             )
-        self.size = workers or int(fitting)
-        self._remote = ray.remote(
+        self.size = workers or max(int(sum(slots)), 1)
+        self.room = workers or self.size + _WAITING_JOBS
+        sizes = [(node.get("memory", 0), n) for node, n in zip(nodes, slots, strict=True) if n]
+        self._node_bytes = max((size for size, _ in sizes), default=float("inf"))
+        self._slot_bytes = min((size / count for size, count in sizes), default=0)
+        self._gpu_share = 1 / runs_per_gpu
+        self._task = ray.remote(
             num_cpus=threads, num_gpus=on_gpu / runs_per_gpu, max_retries=_TRIES_AFTER_A_DEATH
-        )(_apply).remote
+        )(_on_worker)
         self._stores: dict[str, Any] = {}
         self._running: dict[Any, Job] = {}
 
     def _store(self, plan: Plan) -> Any:
-        key = plan.puzzles.fingerprint
+        key = store_name(plan.puzzles)
         if key not in self._stores:
             self._stores[key] = self._ray.put(store_files(plan.puzzles))
         return self._stores[key]
+
+    def _memory_for(self, plan: Plan) -> tuple[int, memory.Share]:
+        """What to ask Ray for. Puzzles are held raw only if every slot of a node could do so."""
+        count = int(plan.curriculum.bounds[-1])
+        count = min(count, plan.settings.buffer or count)
+        raw = count * PUZZLE_BYTES
+        fits = WORKER_BYTES + raw <= self._slot_bytes and not plan.settings.packed
+        asked = WORKER_BYTES + (raw if fits else count * _PACKED_PUZZLE_BYTES)
+        share = memory.Share(float("inf") if fits else WORKER_BYTES / 3, self._gpu_share)
+        return int(min(asked, self._node_bytes)), share
 
     def _result(self, reference: Any) -> Any:
         try:
@@ -64,15 +90,16 @@ class RayPool:
             raise error.cause from None
 
     def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
-        return self._result(self._remote(function, *arguments))
+        return self._result(self._task.remote(packed_call(function, *arguments)))
 
     def pace(self, plan: Plan) -> Pace:
-        return self.call(RemoteJob.pace, RemoteJob.of(Job(plan)), self._store(plan))
+        packed = packed_call(RemoteJob.pace, RemoteJob.of(Job(plan)), parts=plan.settings.parts)
+        return self._result(self._task.remote(packed, self._store(plan)))
 
     def start(self, job: Job) -> None:
-        self._running[self._remote(RemoteJob.perform, RemoteJob.of(job), self._store(job.plan))] = (
-            job
-        )
+        plan, (asked, share) = job.plan, self._memory_for(job.plan)
+        packed = packed_call(RemoteJob.perform, RemoteJob.of(job), share, parts=plan.settings.parts)
+        self._running[self._task.options(memory=asked).remote(packed, self._store(plan))] = job
 
     def wait(self) -> Sequence[tuple[Job, str | None]]:
         ended: list[tuple[Job, str | None]] = []

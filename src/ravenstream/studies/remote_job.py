@@ -3,25 +3,23 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ravenstream.analysis.result import RESULTS_FILE
-from ravenstream.catalogue import Sources, pinned
-from ravenstream.config.config import Config
+from ravenstream import memory
+from ravenstream.analysis.measurements import RESULTS_FILE
+from ravenstream.config.provenance import Provenance
+from ravenstream.config.settings import Settings
 from ravenstream.data import Puzzles, load
 from ravenstream.data.folders import write_folder
 from ravenstream.data.store import is_store
 from ravenstream.files import cache_folder, write_whole
-from ravenstream.runs.assembly import learner_class
 from ravenstream.runs.base_cache import base_file
 from ravenstream.runs.estimate import Pace
-from ravenstream.runs.folder import RunFolder
-from ravenstream.runs.plan import Plan
-from ravenstream.streams.curriculum import Curriculum
+from ravenstream.runs.plan import Plan, curriculum_of
 from ravenstream.studies.jobs import Job
 
 Files = Mapping[str, NDArray[np.uint8]]
@@ -45,41 +43,44 @@ def store_files(puzzles: Puzzles) -> Files:
         return _read_files(folder)
 
 
+def store_name(puzzles: Puzzles) -> str:
+    return f"sent-{puzzles.fingerprint}-{puzzles.column_rules:d}"
+
+
 @dataclass(frozen=True)
 class RemoteJob:
-    config: Config
+    settings: Settings
+    provenance: Provenance
     base_only: bool
-    fingerprint: str
-    sources: Sources
+    store: str
     base: bytes | None
 
     @classmethod
     def of(cls, job: Job) -> "RemoteJob":
         plan, base = job.plan, base_file(job.plan)
         known_base = base.read_bytes() if base.exists() else None
-        return cls(plan.config, job.base_only, plan.puzzles.fingerprint, plan.sources, known_base)
+        return cls(
+            plan.settings, plan.provenance, job.base_only, store_name(plan.puzzles), known_base
+        )
 
     def _unpack(self, store: Files) -> Plan:
-        folder = cache_folder("data") / self.fingerprint
+        folder = cache_folder("sweep") / self.store
         write_folder(folder, lambda into: _write_files(into, store), is_done=is_store)
         puzzles = load(folder)
-        with pinned(self.sources):
-            validated = learner_class(self.config).needs_validation
-        curriculum = Curriculum.of(puzzles, self.config, validated=validated)
-        plan = Plan(self.config, puzzles, curriculum, self.sources)
+        curriculum = curriculum_of(puzzles, self.settings, self.provenance)
+        plan = Plan(self.settings, puzzles, curriculum, self.provenance)
         if self.base:
             write_whole(base_file(plan), self.base)
         return plan
 
     def pace(self, store: Files) -> Pace:
-        with pinned(self.sources):
-            return Pace.measure(self._unpack(store))
+        return Pace.measure(self._unpack(store))
 
-    def perform(self, store: Files) -> Files:
+    def perform(self, share: memory.Share, store: Files) -> Files:
         """On the worker. A retry on the same machine resumes from the checkpoint in its cache."""
         plan = self._unpack(store)
         folder = cache_folder("sweep") / plan.name
-        Job(replace(plan, config=replace(plan.config, out=str(folder))), self.base_only).perform()
+        Job(plan.into(folder), self.base_only).perform(share)
         files = _read_files(folder)
         shutil.rmtree(folder, ignore_errors=True)
         return {"base": np.fromfile(base_file(plan), np.uint8)} if self.base_only else files
@@ -91,6 +92,5 @@ def deliver(job: Job, files: Files) -> None:
     if job.base_only:
         write_whole(base_file(plan), files["base"].tobytes())
         return
-    folder = RunFolder(Path(str(plan.config.out)))
-    with folder.claimed(plan.identity, plan.config):
-        _write_files(folder.path, files)
+    with plan.folder.claimed(plan.settings, plan.provenance):
+        _write_files(plan.folder.path, files)

@@ -88,7 +88,7 @@ def families(study: PooledRuns, against: str | None = None) -> list[Family]:
 
     found = []
     for group in study.differing_in("policy"):
-        by_policy = {row.options.get("policy"): row for row in group}
+        by_policy = {row.options.get("policy"): row for row in reversed(group)}
         baselines = [by_policy[name] for name in _BASELINE_POLICIES if name in by_policy]
         # With two rows, the second family would be the first one mirrored.
         for baseline in baselines[: len(group) - 1]:

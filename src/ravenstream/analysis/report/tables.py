@@ -180,7 +180,7 @@ def setup_table(study: PooledRuns) -> Table:
     seen: dict[str, dict[str, None]] = {}
     for run in study.runs:
         for key, value in run.environment.items():
-            if key == "sources":
+            if key in ("sources", "code"):
                 continue
             if isinstance(value, dict):
                 value = ", ".join(f"{name} {version}" for name, version in value.items())

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from ravenstream.analysis.measurements import Measurements
 from ravenstream.analysis.report import drawing, formats
 from ravenstream.analysis.report.contents import compose
 from ravenstream.analysis.report.document import Chart, Document, HeatMaps, Table
-from ravenstream.analysis.result import Result
 from ravenstream.analysis.rows import PooledRuns
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.files import write_whole
@@ -18,7 +18,7 @@ Named = TypeVar("Named", bound=Table | Chart | HeatMaps)
 
 
 def write_report(
-    results: Iterable[Result],
+    results: Iterable[Measurements],
     path: str | Path,
     *,
     only: str | None = None,
