@@ -10,7 +10,6 @@ import argparse
 import multiprocessing
 import statistics
 import time
-from contextlib import ExitStack
 from itertools import cycle
 from unittest import mock
 
@@ -59,10 +58,7 @@ def warm_stepper(**options):
 
 
 def plain_path():
-    patches = ExitStack()
-    patches.enter_context(mock.patch("ravenstream.models.layers._uses_volumes", lambda _: False))
-    patches.enter_context(mock.patch("ravenstream.engine.engine.is_capturable", lambda _: False))
-    return patches
+    return mock.patch("ravenstream.models.layers._uses_volumes", lambda _: False)
 
 
 def step_flops(model):
@@ -109,7 +105,9 @@ def main():
     for model in arguments.models:
         options = {"model": model, "device": device, "policy": "min-replays"}
         with plain_path():
-            plain = seconds_a_call(warm_stepper(**options, precision="float32")[1], device)
+            plain = seconds_a_call(
+                warm_stepper(**options, precision="float32", capture=False)[1], device
+            )
         print(f"{model:<15}{'plain':<10}{plain * 1e3:9.2f}", flush=True)
         flops = step_flops(model)
         for name, path in paths.items():

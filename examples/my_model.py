@@ -7,7 +7,7 @@ from torch import nn
 class SmallNet(nn.Module):
     """Encodes each panel alone, then scores each candidate beside the context."""
 
-    def __init__(self):
+    def __init__(self, hidden: int = 64):
         super().__init__()
         self.panel = nn.Sequential(
             nn.Conv2d(1, 16, 4, stride=4),
@@ -19,7 +19,7 @@ class SmallNet(nn.Module):
             nn.BatchNorm1d(32),
         )
         self.relation = nn.Sequential(nn.Linear(9, 32), nn.ReLU(), nn.Linear(32, 8), nn.ReLU())
-        self.head = nn.Sequential(nn.Linear(32 * 8, 64), nn.ReLU(), nn.Linear(64, 1))
+        self.head = nn.Sequential(nn.Linear(32 * 8, hidden), nn.ReLU(), nn.Linear(hidden, 1))
 
     def forward(self, puzzles):  # (B, 16, 80, 80); 0 is paper and 1 is ink
         features = self.panel(puzzles.reshape(-1, 1, 80, 80)).view(-1, 16, 32)

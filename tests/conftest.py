@@ -69,3 +69,21 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """As on another user's machine. Calling it gives yet another."""
+    made = iter(range(1000))
+
+    def renew():
+        monkeypatch.setenv("RAVENSTREAM_CACHE", str(tmp_path / f"cache-{next(made)}"))
+
+    renew()
+    return renew
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing a run's report takes longer than a tiny run."""
+    monkeypatch.setattr(rs.Result, "report", lambda self, path: None)

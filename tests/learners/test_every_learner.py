@@ -28,11 +28,6 @@ POLICY_CASES = [
 pytestmark = pytest.mark.usefixtures("no_report")
 
 
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr(rs.Result, "report", lambda self, path: None)
-
-
 def numbers(engine_state):
     return {key: value for key, value in engine_state.items() if key != "recipe"}
 

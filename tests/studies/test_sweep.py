@@ -49,7 +49,9 @@ def test_bases_start_first_and_then_the_longest_runs(tmp_path):
     flags = {"train_per_task": 2, "test_per_task": 1, "epochs": 10}
     configs = configs_of(find_study("table-1"), flags, orders=["1", "2"])
     sweep = Schedule.of(configs, tmp_path, InstantPool(), lambda *progress: None)
-    started = ["base" if j.base_only else j.plan.settings.learner.name for j, _ in sweep.carry_out()]
+    started = [
+        "base" if j.base_only else j.plan.settings.learner.name for j, _ in sweep.carry_out()
+    ]
     longest = ["base", "offline", "cumulative-replay", "partial-replay"]
     assert started[:8:2] == started[1:8:2] == longest
     assert started[-2:] == ["fine-tune-stream"] * 2

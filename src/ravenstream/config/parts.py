@@ -43,9 +43,9 @@ class Part:
         """A fresh instance."""
         try:
             return _factory(self.code)(*supplied, **{**self.arguments, **more})
-        except (TypeError, ValueError, AssertionError) as error:
-            if isinstance(error, InputError):
-                raise
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
             raise InputError(
                 f"The {self.kind} {self.name} cannot be made: {describe(error)}."
             ) from error

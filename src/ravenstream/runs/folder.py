@@ -30,8 +30,10 @@ _OURS = (
 
 
 def puzzles_differ(wanted: Provenance, stored: Provenance) -> bool:
-    facts = (fact for fact in ("fingerprint", "tasks", "validation") if fact in stored.data)
-    return any(wanted.data[fact] != stored.data[fact] for fact in facts)
+    facts = (
+        fact for fact in ("fingerprint", "tasks", "validation", "stream") if fact in stored.data
+    )
+    return any(wanted.data.get(fact) != stored.data[fact] for fact in facts)
 
 
 def differences(settings: Settings, wanted: Provenance, stored: Provenance) -> list[str]:

@@ -1,9 +1,7 @@
-"""A CUDA graph needs a step that never reads a value on the host and is the same every time."""
+"""Capture on a real GPU. `test_pretend_gpu.py` covers what it can without one."""
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map
 
 import ravenstream as rs
 from ravenstream.engine import graphs
@@ -17,22 +15,7 @@ STREAM_CASES = [
     *({"policy": name, "balanced": on} for name in POLICIES.built_in for on in (False, True)),
     *({"buffer": 52, "eviction": name} for name in EVICTIONS.built_in),
 ]
-READS_ON_THE_HOST = ("_local_scalar_dense", "nonzero", "masked_select", "unique", "lift_fresh")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
-
-class Trace(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.calls = []
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        def outline(value):
-            is_plain = isinstance(value, int | float | str)
-            return repr(value) if is_plain else getattr(value, "shape", None)
-
-        self.calls.append((str(function), tree_map(outline, (args, kwargs))))
-        return function(*args, **kwargs or {})
 
 
 def stream_into(learner, count, start=0):
@@ -41,21 +24,7 @@ def stream_into(learner, count, start=0):
         learner.method.learn(puzzle, int(puzzle.targets) % 2)
 
 
-@pytest.mark.parametrize("options", STREAM_CASES, ids=str)
-def test_a_step_is_fit_for_capture(tiny, options):
-    learner = rs.make_learner(tiny(replay=4, **options))
-    stream_into(learner, 54)
-    assert learner.method._form() is not None
-    traces = []
-    for puzzle in read_batches(rs.generate(1).take([0, 1]), 1, torch.device("cpu")):
-        with Trace() as trace:
-            learner.method.learn(puzzle)
-        traces.append(trace.calls)
-    assert not [name for name, _ in traces[0] if any(word in name for word in READS_ON_THE_HOST)]
-    assert traces[0] == traces[1]
-
-
-def test_a_subclass_must_vouch_for_itself(tiny, parts):
+def test_a_subclass_does_not_inherit_capturable(tiny, parts):
     assert graphs.is_capturable(rs.make_learner(tiny()).method)
     assert not graphs.is_capturable(rs.make_learner(tiny(learner=f"{parts}:DiesOnce")).method)
 
