@@ -173,7 +173,7 @@ def module_in_memory(project, monkeypatch):
 def notebook_global(project, monkeypatch):
     cells = {"__name__": "__main__"}
     exec(
-        "from torch import nn\nrate = 0.1\ndef Net(): return nn.Sequential(*body(), nn.Dropout(rate))",
+        "from torch import nn\ndef Net(): return nn.Sequential(*body())",
         cells,
     )
     exec("def body(): return nn.AvgPool2d(16), nn.Flatten(), nn.Linear(400, 8)", cells)

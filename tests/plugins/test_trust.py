@@ -18,8 +18,9 @@ from layers import Activation
 Path(__file__).with_name("ran").touch()
 
 def Net(width: int = 16):
-    return nn.Sequential(nn.AvgPool2d(16), nn.Flatten(), nn.Linear(400, width), Activation(), nn.Linear(width, 8))
-""".replace(", Activation(), ", ",\n        Activation(), ")
+    layers = nn.Linear(400, width), Activation(), nn.Linear(width, 8)
+    return nn.Sequential(nn.AvgPool2d(16), nn.Flatten(), *layers)
+"""
 
 pytestmark = pytest.mark.usefixtures("empty_cache", "no_report")
 
