@@ -95,7 +95,9 @@ class _Search:
 
     def links(self, progress: Progress) -> list[tuple[int, int]]:
         """Each near copy, with the puzzle that stands for its group."""
-        for pair in likeness.likely_pairs(self._sketches(progress)):
+        pairs = likeness.likely_pairs(self._sketches(progress))
+        for done, pair in enumerate(pairs, 1):
+            progress("Comparing likely copies", done, len(pairs))
             low, high = sorted(map(self._original, pair))
             if low != high and likeness.is_near_copy(*map(self._panels, pair)):
                 self._originals[high] = low
