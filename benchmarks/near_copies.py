@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from ravenstream.data import Puzzles, generate, load
-from ravenstream.data.copies import copy_groups, seen_in
+from ravenstream.data.copies import copy_groups
 from ravenstream.raven.drawing import draw
 
 EACH = 700
@@ -48,7 +48,7 @@ def timed(label, work):
 if __name__ == "__main__":
     data = load(sys.argv[1]) if sys.argv[1:] else generate()
     train, test = data.select(split="train"), data.select(split="test")
-    lost = timed("As a run asks", lambda: seen_in(test, [train])).sum()
+    lost = timed("As a run asks", lambda: np.isin(*copy_groups([test, train]))).sum()
     print(f"  {lost} of {len(test):,} test puzzles are left out")
     originals = np.random.default_rng(0).permutation(len(data))[: EACH * len(KINDS)]
     copies = [

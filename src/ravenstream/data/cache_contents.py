@@ -84,7 +84,7 @@ def _store(folder: Path) -> Item:
 def _item(path: Path) -> Item:
     kind = path.parent.name if path.parent != cache_root() else None
     if kind == "sweep":
-        return Item(path, "checkpoint of an unfinished run on Ray", only_copy=True)
+        return Item(path, "a Ray worker's puzzles or checkpoint", only_copy=True)
     if kind == "code":
         return Item(path, "copy of a plug-in that you have run", only_copy=True)
     if kind is None or not _HASHED.fullmatch(path.name):

@@ -4,10 +4,9 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ravenstream.data import likeness
 from ravenstream.data.folders import data_code, short_hash
@@ -17,22 +16,18 @@ from ravenstream.progress import Progress, silent
 from ravenstream.raven.rules import NO_RULE
 from ravenstream.raven.symbols import Grey
 
-if TYPE_CHECKING:
-    from ravenstream.data.puzzles import Puzzles
-
 _BLOCK = 64
 _WORTH_CACHING = 1000
 
 
-def seen_in(
-    candidates: "Puzzles", trained: Sequence["Puzzles"], progress: Progress = silent
-) -> NDArray[np.bool_]:
-    """For each of `candidates`, whether it is an exact or a near copy of a trained puzzle."""
-    own, *others = copy_groups([candidates, *trained], progress)
-    return np.isin(own, np.concatenate([own[:0], *others]))
+class View(Protocol):
+    """Some rows of a store, as `Puzzles` is."""
+
+    store: Store
+    rows: Rows
 
 
-def copy_groups(views: Sequence["Puzzles"], progress: Progress = silent) -> list[Rows]:
+def copy_groups(views: Sequence[View], progress: Progress = silent) -> list[Rows]:
     """For each view, a label for each puzzle, which it shares with its copies and no others.
 
     The views' whole stores are searched, so one search in the cache serves every selection.
