@@ -1,14 +1,16 @@
 """How fast puzzles are generated, imported and read back. Each runs in an empty cache.
 
-python benchmarks/data_speed.py generate [PER_TASK]
+python benchmarks/data_speed.py generate [PER_TASK [OPTIONS_AS_JSON...]]
 python benchmarks/data_speed.py import FOLDER_OR_ARCHIVE...
 """
 
+import json
 import os
 import resource
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +57,10 @@ def plain_loader_rate(folder):
 if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
     if job == "generate":
-        measure("generate", lambda: generate(*map(int, arguments)))
+        sizes = map(int, arguments[:1])
+        make = partial(generate, *sizes)
+        for options in arguments[1:] or ["{}"]:
+            measure(f"generate {options}", partial(make, **json.loads(options)))
     else:
         for path in map(Path, arguments):
             rate = measure(path.name, lambda path=path: load(path))

@@ -64,3 +64,24 @@ def test_anytime_metrics_by_hand():
     assert metrics.anytime_metrics(points) == pytest.approx(
         {"AAA": (0.2 + 0.3 + 0.7 + 0.5 + 0.8) / 5, "worst_case": (0.4 + 0.5 + 0.7) / 3}
     )
+
+
+def test_tasks_that_recur_or_are_only_tested_worked_by_hand():
+    # Task 0, task 1, task 0 again, then task 2. The last column is never trained on.
+    visits = [0, 1, 0, 2]
+    r = [[0.8, 0.1, 0.2, 0.0], [0.5, 0.9, 0.1, 0.1], [0.9, 0.6, 0.3, 0.2], [0.7, 0.4, 1.0, 0.3]]
+    assert metrics.summarise(r, [1.1, 1.5, 1.8, 2.1], visits) == pytest.approx(
+        {
+            "omega": 1 / 3,
+            "A": (0.8 + 1.4 + 1.5 + 2.1) / 8,
+            "BWT": ((0.5 - 0.8) + (0.6 - 0.9) + (0.7 - 0.9) + (0.4 - 0.9)) / 4,
+            "FWT": (0.1 + 0.2 + 0.1 + 0.3) / 4,
+            "FA": 0.7,
+            "test_only": 0.3,
+        }
+    )
+    points = [{"task": visit, "accuracy": row} for visit, row in enumerate(r)]
+    seen, worst = metrics.anytime_curves(points, visits)
+    assert seen == pytest.approx([0.8, 0.7, 0.75, 0.7])
+    # Task 0's low of 0.5 is forgotten once it has come again.
+    assert worst[-1] == pytest.approx((0.7 + 0.4 + 1.0) / 3)

@@ -5,7 +5,7 @@ import ravenstream as rs
 from ravenstream.config.settings import resolve
 from ravenstream.config.toml_files import as_toml
 from ravenstream.raven.tasks import TASK_NAMES
-from ravenstream.streams.curriculum import task_order
+from ravenstream.streams.ordering import task_order
 
 
 def test_a_file_saved_by_notepad_works(tmp_path):

@@ -62,7 +62,7 @@ EDITS = {
     "recipe.py": ("0.01", "0.02"),
 }
 # Values for the options that are free text, whose annotations cannot suggest any.
-SAMPLES = {"order": "lr,cs", "device": "cuda"}
+SAMPLES = {"stream": "noisy", "order": "lr,cs", "device": "cuda"}
 PLACES = ("data", "out")
 # These need other hardware, or minutes, so only their keys are compared.
 NOT_RUN = ("device", "compile")

@@ -175,6 +175,7 @@ def test_each_puzzle_arrives_once_and_neighbours_overlap_along_a_ramp(blur):
     curriculum = replace(
         make_plan(rs.Config(train_per_task=1, test_per_task=1)).curriculum,
         tasks=list("abc"),
+        visits=[0, 1, 2],
         train=puzzles,
     )
     arrivals = curriculum.arrivals(seed=0, blur=blur)

@@ -8,7 +8,7 @@ import pytest
 from ravenstream.data import Puzzles, generate
 from ravenstream.errors import InputError
 from ravenstream.raven import rules as r
-from ravenstream.streams.description import BUILT_IN
+from ravenstream.streams import BUILT_IN
 from ravenstream.streams.stream import Stream
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "streams"

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from ravenstream.analysis.metrics import Floats
 from ravenstream.errors import InputError
 from ravenstream.files import replacing, write_whole
+from ravenstream.streams import DEFAULT_STREAM
 
 FORMAT = 2
 RESULTS_FILE, STEPS_FILE = "results.json", "steps.csv"
-_ADDED_IN_FORMAT_2: dict[str, Any] = {"changed_options": []}
+_ADDED_IN_FORMAT_2: dict[str, Any] = {"changed_options": [], "visits": []}
 _ARCHIVES = ("predictions", "replays")
 _PREDICTIONS = ("task", "target", "predicted")
 
@@ -29,8 +30,10 @@ Arrays = dict[str, NDArray[Any]]
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Measurements:
     tasks: list[str]
+    visits: list[int] = field(default_factory=list)
+    """The task of each row of R, as an index into `tasks`. By default each comes once."""
     accuracy: Floats
-    """R[i][j]: accuracy on task j after task i, of the weights that the recipe evaluates."""
+    """R[i][j]: accuracy on task j after visit i, of the weights that the recipe evaluates."""
     live_accuracy: Floats | None = None
     """R of the weights being trained, where an average of them is what is evaluated."""
     metrics: dict[str, float | None]
@@ -51,13 +54,25 @@ class Measurements:
     folder: Path | None = None
 
     def __post_init__(self) -> None:
-        size = len(self.tasks)
+        object.__setattr__(self, "visits", self.visits or list(range(len(self.tasks))))
+        rows, size, firsts = len(self.visits), len(self.tasks), list(dict.fromkeys(self.visits))
+        if firsts != list(range(size))[: len(firsts)]:
+            raise ValueError("visits does not count the tasks in order of their first arrival")
         for name in ("accuracy", "live_accuracy"):
             if name == "accuracy" or self.live_accuracy is not None:
                 r = np.asarray(getattr(self, name), dtype=np.float64)
-                if r.shape != (size, size) or not ((r >= 0) & (r <= 1)).all():
-                    raise ValueError(f"{name} is not a {size}×{size} table of fractions")
+                if r.shape != (rows, size) or not ((r >= 0) & (r <= 1)).all():
+                    raise ValueError(f"{name} is not a {rows}×{size} table of fractions")
                 object.__setattr__(self, name, r)
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The task of each visit."""
+        return tuple(self.tasks[task] for task in self.visits)
+
+    @property
+    def stream(self) -> str:
+        return str(self.data.get("stream", DEFAULT_STREAM))
 
     @cached_property
     def steps(self) -> Arrays:
@@ -126,7 +141,7 @@ class Measurements:
             raise ValueError("a value is of the wrong kind")
         if self.predictions:
             shapes = [np.shape(self.predictions.get(key, ())) for key in _PREDICTIONS]
-            if shapes != [(puzzles,), (puzzles,), (size, puzzles)]:
+            if shapes != [(puzzles,), (puzzles,), (len(self.visits), puzzles)]:
                 raise ValueError("it does not match the predictions.npz beside it")
 
 

@@ -1,12 +1,14 @@
 """Which options make a method, and which runs may stand in one report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
 from ravenstream.analysis.measurements import Measurements
 from ravenstream.config.config import is_marked
 from ravenstream.config.roles import Role, Trait
 from ravenstream.errors import InputError
+from ravenstream.streams import BUILT_IN
 
 Options = dict[str, Any]
 Run = TypeVar("Run", bound=Measurements)
@@ -69,8 +71,21 @@ def _conflict(one: Measurements, other: Measurements) -> str | None:
     return None
 
 
+def by_stream(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    """The built-in streams come first, in their own order."""
+    groups: dict[str, list[Run]] = {name: [] for name in BUILT_IN}
+    for run in runs:
+        groups.setdefault(run.stream, []).append(run)
+    return {name: group for name, group in groups.items() if group}
+
+
 def by_protocol(runs: Sequence[Run]) -> list[list[Run]]:
-    """The runs, in groups that can each stand in one report."""
+    """The runs, in groups that can each stand in one report, with a part for each stream."""
+    across = zip_longest(*map(_comparable_groups, by_stream(runs).values()), fillvalue=[])
+    return [list(chain(*groups)) for groups in across]
+
+
+def _comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     groups: list[tuple[list[Run], dict[object, Run]]] = []
     for run in runs:
         fitting = (g for g in groups if not any(_conflict(o, run) for o in g[1].values()))
@@ -82,7 +97,7 @@ def by_protocol(runs: Sequence[Run]) -> list[list[Run]]:
 
 
 def check_one_protocol(runs: Sequence[Measurements]) -> None:
-    first, *others = by_protocol(runs)
+    first, *others = _comparable_groups(runs)
     for run in first if others else ():
         if difference := _conflict(run, others[0][0]):
             raise _refusal(run, others[0][0], difference)

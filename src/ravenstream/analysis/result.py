@@ -42,6 +42,7 @@ def _flat(result: Result) -> dict[str, Any]:
     final = zip(result.tasks, result.accuracy[-1].tolist(), strict=True)
     return {
         **{key: None if key in result.unused_options else value for key, value in options.items()},
+        "stream": result.stream,
         **result.metrics,
         **{f"accuracy.{task}": accuracy for task, accuracy in final},
         **{f"seconds.{activity}": spent for activity, spent in result.seconds.items()},

@@ -74,7 +74,7 @@ class PooledRuns:
             self._add(run)
         self.rows.sort(key=_row_rank)
         self.runs = [run for row in self.rows for run in row.runs.values()]
-        self.orders = list(dict.fromkeys(tuple(run.tasks) for run in results))
+        self.orders = list(dict.fromkeys(run.order for run in results))
         self._varying = _varying(self.rows)
         for row in self.rows:
             row.label = self.label(row)
@@ -191,26 +191,30 @@ def shared_trials(rows: Sequence[Row]) -> list[Trial]:
 
 
 def _trial(run: Measurements) -> Trial:
-    return tuple(run.tasks), run.config.get("seed", 0)
+    return run.order, run.config.get("seed", 0)
 
 
 def _omega(run: Measurements, bound: Row) -> float | None:
     """Against the offline run of the same seed, or else the mean of those of the same order."""
-    alike = [o for o in bound.runs.values() if (o.tasks, network(o)) == (run.tasks, network(run))]
+    alike = [o for o in bound.runs.values() if (o.order, network(o)) == (run.order, network(run))]
     chosen = [other for other in alike if _trial(other) == _trial(run)] or alike
     if not chosen:
         return None
-    return metrics.omega(run.accuracy, np.mean([metrics.gamma(o.accuracy) for o in chosen], axis=0))
+    offline = np.mean([metrics.gamma(o.accuracy, o.visits) for o in chosen], axis=0)
+    return metrics.omega(run.accuracy, offline, run.visits)
 
 
 def _scores(run: Measurements) -> dict[str, float | None]:
-    live = metrics.summarise(run.accuracy if run.live_accuracy is None else run.live_accuracy)
+    weights = run.accuracy if run.live_accuracy is None else run.live_accuracy
+    live = metrics.summarise(weights, visits=run.visits)
+    is_square = len(run.tasks) > 1 and list(run.order) == run.tasks
     return {
-        **metrics.summarise(run.accuracy),
-        **metrics.anytime_metrics(run.anytime),
+        "test_only": None,
+        **metrics.summarise(run.accuracy, visits=run.visits),
+        **metrics.anytime_metrics(run.anytime, run.visits),
         "BWT_live": live["BWT"],
         "FA_live": live["FA"],
-        "BWT_authors": metrics.authors_bwt(run.accuracy) if len(run.tasks) > 1 else None,
+        "BWT_authors": metrics.authors_bwt(run.accuracy) if is_square else None,
         "minutes": run.seconds["learn"] / 60,
         "MB": run.memory_mb,
     }

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ravenstream.analysis.metrics import summarise
+import numpy as np
+
+from ravenstream.analysis.metrics import gamma, summarise
 from ravenstream.analysis.result import Result
 from ravenstream.cli.terminal import say, stdout
 from ravenstream.progress import Progress
@@ -14,7 +16,7 @@ from ravenstream.runs.plan import Plan
 from ravenstream.runs.watcher import Watcher
 from ravenstream.text import printable
 
-_METRICS = {"omega": "Ω", "worst_case": "worst case"}
+_METRICS = {"omega": "Ω", "worst_case": "worst case", "test_only": "test-only"}
 
 
 def _short(task: str) -> str:
@@ -45,7 +47,7 @@ def announce(plan: Plan) -> None:
     )
     say(f"{method}; recipe {settings.recipe!r}; {settings.precision} on {settings.device}.")
     say(
-        f"{plan.curriculum.bounds[-1]:,} training puzzles in {len(plan.curriculum.tasks)} tasks: "
+        f"{len(plan.curriculum):,} training puzzles in {len(set(plan.curriculum.visits))} tasks: "
         f"about {in_words(seconds)} from start to end.{caveat([plan])}"
     )
 
@@ -53,6 +55,7 @@ def announce(plan: Plan) -> None:
 class LiveRun(Watcher):
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
+        self._has_heading = False
 
     def progress(self, stage: str, done: int, total: int, /) -> None:
         self._progress(stage, done, total)
@@ -62,19 +65,20 @@ class LiveRun(Watcher):
 
     def tested(self, tasks: Sequence[str], task: int, accuracy: Sequence[float]) -> None:
         heading, *rows = _lines(tasks, list(map(_short, tasks)), [accuracy] * len(tasks))
-        say(rows[task] if task else f"{heading}\n{rows[task]}")
+        say(rows[task] if self._has_heading else f"{heading}\n{rows[task]}")
+        self._has_heading = True
 
 
 def print_result(result: Result) -> None:
     title = f"Accuracy on the {result.config['split']} split after each task"
-    rows = [(*row, row.mean()) for row in result.accuracy]
-    table = _lines(result.tasks, [*map(_short, result.tasks), "mean"], rows)
+    rows = np.column_stack([result.accuracy, gamma(result.accuracy, result.visits)]).tolist()
+    table = _lines(result.order, [*map(_short, result.tasks), "mean"], rows)
     stdout.print("\n".join([title, *table, ""]), soft_wrap=True)
 
     known = {name: value for name, value in result.metrics.items() if value is not None}
     lines = ["   ".join(f"{_METRICS.get(name, name)} {value:.3f}" for name, value in known.items())]
-    if result.live_accuracy is not None and len(result.tasks) > 1:
-        live = summarise(result.live_accuracy)
+    if result.live_accuracy is not None and len(set(result.visits)) > 1:
+        live = summarise(result.live_accuracy, visits=result.visits)
         lines.append(f"Without weight averaging: BWT {live['BWT']:.3f}, FA {live['FA']:.3f}.")
     if result.omega_reference:
         lines.append("Ω is against the paper's published offline accuracies.")

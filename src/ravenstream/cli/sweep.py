@@ -18,7 +18,7 @@ class Options:
     """Run a study over orders and seeds into --out. Every flag of `run` applies to all its runs."""
 
     study: tyro.conf.Positional[str]
-    """table-1, table-2, replay-size, lambda, or a TOML file with a [grid]."""
+    """suite, table-1, table-2, replay-size, lambda, or a TOML file with a [grid]."""
     seeds: tuple[str, ...] = ()
     """The seeds, such as 0 1 2 or 0,1,2. Default: --seed."""
     orders: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ from ravenstream.config.choices import (
 from ravenstream.config.roles import Role, Trait
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.options import Decay, NonNegative, checked
+from ravenstream.streams import DEFAULT_STREAM
 
 DATA, BASE, METHOD, INCIDENTAL = Role
 POOLED, HARDWARE, FROM_DATA = Trait
@@ -65,8 +66,11 @@ class Config:
     """What leaves a full buffer: reservoir, task-balanced, rolling, loss-aware or file.py:Name."""
     packed: Annotated[bool, INCIDENTAL] = False
     """Hold puzzles compressed even where they fit raw. Results are the same."""
+    stream: Annotated[Choice, DATA] = DEFAULT_STREAM
+    """What arrives when: layouts (the paper's), rules, attributes, lopsided, noisy, recurring, or
+    a .toml file of your own."""
     order: Annotated[str | None, DATA, FROM_DATA] = None
-    """1, 2 or 3 for the paper's orders, or tasks with commas. Default: all, as in order 1."""
+    """1, 2 or 3 for the paper's orders, or tasks with commas. Default: the stream's own."""
     train_per_task: Annotated[PerTask | None, DATA] = None
     """Training puzzles a task."""
     test_per_task: Annotated[PerTask | None, DATA] = None
@@ -128,7 +132,7 @@ class Config:
         for option in ("data", "out"):
             if path := getattr(self, option):
                 changes[option] = str((folder / Path(path).expanduser()).absolute())
-        return replace(self, **changes)
+        return replace(self, **changes, stream=_anchored_stream(self.stream, folder))
 
     def with_options(self, options: Mapping[str, Any]) -> "Config":
         """With these changed. A key such as "policy.floor" is an option of a part."""
@@ -184,9 +188,28 @@ def as_config(config: object) -> Config:
     )
 
 
+def _checked_stream(stream: Any) -> Any:
+    """A name, a path or a table. An `rs.Stream` becomes its table, so a `Config` stays plain."""
+    if isinstance(stream, Mapping):
+        return dict(stream)
+    if hasattr(stream, "given"):
+        return stream.given()
+    return checked(flag("stream"), str, stream)
+
+
+def _anchored_stream(stream: Any, folder: Path) -> Any:
+    if stream == DEFAULT_STREAM:
+        return stream
+    from ravenstream.streams.description import anchored_stream
+
+    return anchored_stream(stream, folder)
+
+
 def _checked(option: str, annotation: Any, value: Any) -> Any:
     if option in CATALOGUES:
         return checked_choice(option, value)
+    if option == "stream":
+        return _checked_stream(value)
     if option == "order" and isinstance(value, list | tuple | Integral):
         value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if option == "compile" and isinstance(value, bool):

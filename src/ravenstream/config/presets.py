@@ -3,6 +3,7 @@
 from typing import Any
 
 from ravenstream.paper import setting
+from ravenstream.streams import QUICK_SIZES
 
 _FULL: dict[str, Any] = {
     "model": "compact",
@@ -13,7 +14,7 @@ _FULL: dict[str, Any] = {
     "base_epochs": 10,
     "epochs": setting.LEARNING["epochs"],
 }
-_QUICK = {"train_per_task": 1300, "test_per_task": 300, "base_epochs": 15, "epochs": 25}
+_QUICK = QUICK_SIZES | {"base_epochs": 15, "epochs": 25}
 _PAPER = {
     "model": setting.NETWORK["model"],
     "base_epochs": setting.NETWORK["base_epochs"],

@@ -12,6 +12,7 @@ from ravenstream.config.parts import Part, resolve_part
 from ravenstream.engine.backend import choose_hardware
 from ravenstream.engine.process_state import default_threads
 from ravenstream.learners.learner import Options
+from ravenstream.streams.description import StreamTable, as_stream
 
 Hardware = Callable[[str, str, str, bool], dict[str, Any]]
 
@@ -27,6 +28,7 @@ class Settings(Config):
     policy: Part
     eviction: Part
     recipe: Part
+    stream: StreamTable
     column_rules: bool
     base_epochs: int
     epochs: int
@@ -47,6 +49,7 @@ class Settings(Config):
     def flat(self) -> dict[str, Any]:
         """Every option as plain data, with those of parts under keys such as "policy.floor"."""
         options = {o: getattr(Config if o in self.unused else self, o) for o in OPTIONS}
+        options["stream"] = self.stream.recorded()
         for part in self.parts:
             options[part.kind] = part.name
             options |= {f"{part.kind}.{name}": value for name, value in part.options.items()}
@@ -122,6 +125,7 @@ def resolve(
         values["average"] = float(values["recipe"].options["average"])
     values |= hardware(values["device"], values["precision"], values["compile"], False)
     values["threads"] = values["threads"] or default_threads()
+    values["stream"] = as_stream(config.stream)
     values["column_rules"] = values["column_rules"] is not False
 
     asked = [o for o in OPTIONS if _is_asked(config, o) and o not in unused]

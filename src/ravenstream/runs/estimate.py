@@ -44,7 +44,7 @@ class Pace:
 
     def seconds_after_base(self, plan: Plan) -> float:
         settings, curriculum, work = plan.settings, plan.curriculum, plan.work
-        tests = len(curriculum.tasks) * (2 if settings.average else 1)
+        tests = len(curriculum.visits) * (2 if settings.average else 1)
         tests += work.steps // settings.eval_every if settings.eval_every else 0
         scored = work.scored + tests * sum(map(len, curriculum.test))
         return work.trained * self.train + scored * self.score

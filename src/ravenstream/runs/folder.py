@@ -31,7 +31,7 @@ _OURS = (
 
 def puzzles_differ(wanted: Provenance, stored: Provenance) -> bool:
     facts = (
-        fact for fact in ("fingerprint", "tasks", "validation", "stream") if fact in stored.data
+        fact for fact in ("fingerprint", "tasks", "visits", "validation") if fact in stored.data
     )
     return any(wanted.data.get(fact) != stored.data[fact] for fact in facts)
 

@@ -12,6 +12,7 @@ from torch import Tensor
 @dataclass
 class History:
     task: int = 0
+    """The place in the stream: a task that comes again counts again."""
     step: int = 0
     """Progress on that task: puzzles for a stream learner, and steps for a batch learner."""
     is_learned: bool = False

@@ -15,6 +15,7 @@ _READ_AHEAD = 128
 @dataclass(frozen=True)
 class Incoming:
     number: int
+    """Of the visit, so a task that comes again has a new one."""
     _curriculum: Curriculum
     _order: Places
     _device: torch.device
@@ -39,5 +40,5 @@ class Incoming:
         return TaskData(parts, self._device, self._packed)
 
     def validation(self) -> TaskData | None:
-        parts = self._curriculum.validation[: self.number + 1]
+        parts = self._curriculum.validation_after(self.number)
         return TaskData(parts, self._device, packed=True) if parts else None

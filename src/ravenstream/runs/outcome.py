@@ -34,15 +34,11 @@ def _predictions(training: Training) -> Arrays:
         "target": np.concatenate([part.targets for part in parts]).astype(np.int8),
         "predicted": torch.stack(training.history.predicted).numpy(),
     }
-    if any(part.rules is not None for part in parts):
-        arrays["rules"] = np.concatenate(
-            [
-                np.full((len(part), *RULES_SHAPE), NO_RULE, np.int8)
-                if part.rules is None
-                else part.rules
-                for part in parts
-            ]
-        )
+    if groups := max((part.rules.shape[1] for part in parts if part.rules is not None), default=0):
+        arrays["rules"] = np.full((len(arrays["task"]), groups, *RULES_SHAPE[1:]), NO_RULE, np.int8)
+        for task, part in enumerate(parts):
+            if part.rules is not None:
+                arrays["rules"][arrays["task"] == task, : part.rules.shape[1]] = part.rules
     return arrays
 
 
@@ -71,13 +67,14 @@ def result_of(training: Training) -> Result:
     offline = (
         published.offline_gamma(curriculum.tasks) if _is_papers_setting(settings, data) else None
     )
-    metrics = summarise(history.accuracy, offline)
+    metrics = summarise(history.accuracy, offline, curriculum.visits)
     anytime = history.points if settings.eval_every else []
     return Result(
         tasks=curriculum.tasks,
+        visits=curriculum.visits,
         accuracy=np.array(history.accuracy),
         live_accuracy=np.array(history.live_accuracy) if history.live_accuracy else None,
-        metrics=metrics | anytime_metrics(anytime) if anytime else metrics,
+        metrics=metrics | anytime_metrics(anytime, curriculum.visits) if anytime else metrics,
         omega_reference="published" if offline else None,
         stream_steps=history.stream_steps,
         seconds=training.clock.read(),

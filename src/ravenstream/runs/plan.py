@@ -23,7 +23,10 @@ from ravenstream.learners.learner import Work
 from ravenstream.progress import Progress, silent
 from ravenstream.runs.assembly import try_replay_parts
 from ravenstream.runs.folder import RunFolder, differences
-from ravenstream.streams.curriculum import SELECTION, Curriculum, obtain_puzzles, order_name
+from ravenstream.streams import DEFAULT_STREAM
+from ravenstream.streams.curriculum import SELECTION, Curriculum
+from ravenstream.streams.ordering import order_name
+from ravenstream.streams.selection import Selection
 
 _LONGEST_NAME = 120
 
@@ -47,6 +50,7 @@ class Plan:
     def _readable_name(self) -> str:
         settings, options = self.settings, self.provenance.options
         words = [
+            settings.stream.name != DEFAULT_STREAM and settings.stream.name,
             *(bare_name(options[kind] or "") for kind in ("model", "learner", "policy")),
             settings.balanced and "balanced",
             settings.replay != Config.replay and f"r{settings.replay}",
@@ -95,13 +99,17 @@ def _base_steps(settings: Settings, curriculum: Curriculum) -> int:
     return settings.base_epochs * math.ceil(len(curriculum.train[0]) / batch_size)
 
 
+def _selection(settings: Settings) -> Selection:
+    return Selection(**{option: getattr(settings, option) for option in Selection.model_fields})
+
+
 def curriculum_of(
     puzzles: Puzzles, settings: Settings, record: Provenance | None, progress: Progress = silent
 ) -> Curriculum:
     validated = settings.learner.definition.needs_validation
-    selection = record.data["selection"] if record else SELECTION
-    return Curriculum.of(
-        puzzles, settings, validated=validated, selection=selection, progress=progress
+    version = record.data["selection"] if record else SELECTION
+    return _selection(settings).curriculum(
+        puzzles, validated=validated, version=version, progress=progress
     )
 
 
@@ -116,7 +124,9 @@ def _puzzles(settings: Settings, record: Provenance | None, progress: Progress) 
         )
         if asks_the_same and not (settings.data and Path(settings.data).exists()):
             return load(record.store, progress=progress)
-    return obtain_puzzles(settings, progress)
+    if settings.data:
+        return load(settings.data, progress=progress)
+    return _selection(settings).generate(progress)
 
 
 def plan_of(
@@ -143,7 +153,7 @@ def plan_of(
     curriculum = curriculum_of(puzzles, settings, record, progress)
     seconds = time.perf_counter() - started
 
-    choices: dict[str, Any] = {"order": order_name(curriculum.tasks, settings.order)}
+    choices: dict[str, Any] = {"order": order_name(curriculum, settings.order)}
     if config.column_rules is None:
         choices["column_rules"] = puzzles.column_rules
     if config.compile == "auto" and "compile" not in remembered:

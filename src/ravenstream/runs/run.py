@@ -77,7 +77,7 @@ def _restore_lost_files(plan: Plan, watcher: Watcher) -> None:
             replace(plan, provenance=plan.folder.record() or plan.provenance), watcher
         )
         training.load_state_dict(read_state(path / CHECKPOINT, "checkpoint"))
-        if training.history.task == len(plan.curriculum.tasks):
+        if training.is_finished:
             if "model" in lost:
                 write_model(path / MODEL, training.engine, plan.provenance)
             if "results" in lost:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ravenstream.analysis.metrics import gamma
 from ravenstream.errors import InputError
 from ravenstream.runs.history import History
 from ravenstream.runs.plan import Plan
@@ -25,7 +26,9 @@ def tensorboard_log(plan: Plan) -> Iterator[Callable[[History], None]]:
         nonlocal written
         for point in log.points[written:]:
             accuracy, step = point["accuracy"], point["step"]
-            writer.add_scalar("accuracy/all tasks", sum(accuracy) / len(accuracy), step)
+            writer.add_scalar(
+                "accuracy/all tasks", gamma([accuracy], plan.curriculum.visits)[0], step
+            )
             for task, value in zip(plan.curriculum.tasks, accuracy, strict=True):
                 writer.add_scalar(f"accuracy by task/{task}", value, step)
         written = len(log.points)

@@ -43,11 +43,15 @@ class Training:
     def is_past_base(self) -> bool:
         return self.history.task > 0 or self.history.is_learned
 
+    @property
+    def is_finished(self) -> bool:
+        return self.history.task == len(self.curriculum.visits)
+
     def run(self) -> None:
-        history, tasks = self.history, self.curriculum.tasks
-        for task, row in enumerate(history.accuracy):
+        history, tasks, visits = self.history, self.curriculum.tasks, self.curriculum.visits
+        for task, row in zip(visits, history.accuracy, strict=False):
             self._watcher.tested(tasks, task, row)
-        while history.task < len(tasks):
+        while not self.is_finished:
             if not history.is_learned:
                 with self.clock.timing("learn" if history.task else "base"):
                     self._learn_later_task() if history.task else self._learn_base()
@@ -55,7 +59,7 @@ class Training:
                 history.is_learned = True
                 history.memory_bytes = max(history.memory_bytes, self.learner.held_bytes())
             self._test_at_task_end()
-            self._watcher.tested(tasks, history.task, history.accuracy[-1])
+            self._watcher.tested(tasks, visits[history.task], history.accuracy[-1])
             history.task, history.step, history.is_learned = history.task + 1, 0, False
             self._pause(self, True)
 
@@ -100,7 +104,7 @@ class Training:
         history, every = self.history, self.settings.eval_every
         device, packed = self.engine.device, self.settings.packed
         task = Incoming(history.task, self.curriculum, self.arrivals, device, packed)
-        stage = f"Task {history.task + 1}: {self.curriculum.tasks[history.task]}"
+        stage = f"Task {history.task + 1}: {self.curriculum.visit_names[history.task]}"
         steps_before = history.stream_steps
         for done, total in self.learner.take_task(task, history.step):
             history.step = done
@@ -130,7 +134,7 @@ class Training:
         def between(count: int) -> None:
             nonlocal done
             done += count
-            self._tick(f"Testing after {self.curriculum.tasks[history.task]}", done, total)
+            self._tick(f"Testing after {self.curriculum.visit_names[history.task]}", done, total)
 
         predicted, accuracy = self._test(averaged=True, between=between)
         if self.engine.average:

@@ -11,10 +11,10 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.raven.orders import as_list
+from ravenstream.streams import BUILT_IN
 from ravenstream.streams.task import EVERY_LAYOUT, PER_VISIT, Count, Task, TaskOptions
 from ravenstream.toml_tables import Table, read_toml
 
-BUILT_IN = ("layouts", "rules", "attributes", "lopsided", "noisy", "recurring")
 _FOLDER = Path(__file__).with_name("builtin")
 MOST_TASKS = 1024
 
@@ -105,9 +105,36 @@ class StreamTable(TaskOptions):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is just every layout in turn."""
+        return self.given().keys() <= {"name", "budget"}
+
+    def recorded(self) -> str | dict[str, Any]:
+        """What a run keeps of it: a built-in stream's name, or all that decides its puzzles."""
+        if self.name in BUILT_IN and self.given() == StreamTable(self.name).given():
+            return self.name
+        return {key: value for key, value in self.given().items() if key != "budget"}
+
     def to_toml(self) -> str:
         """A file that gives this stream anywhere, with any layout files written into it."""
         return tomli_w.dumps(self.given())
+
+
+def as_stream(stream: str | Mapping[str, Any] | StreamTable) -> StreamTable:
+    """From a name, a file, or a file's table."""
+    if isinstance(stream, Mapping):
+        with blaming("The stream"):
+            return StreamTable.of_table(stream)
+    return stream if isinstance(stream, StreamTable) else StreamTable(stream)
+
+
+def anchored_stream(stream: str | Mapping[str, Any], folder: Path) -> str | Mapping[str, Any]:
+    """With a name in its one spelling, and with files found from `folder`."""
+    if isinstance(stream, Mapping):
+        return _anchored(stream, folder)
+    file = _file_of(stream)
+    return file.stem if file.parent == _FOLDER else str((folder / file).absolute())
 
 
 def _check_return(first: Task, again: Task) -> None:
@@ -137,7 +164,9 @@ def _anchored(value: Any, folder: Path, key: str = "") -> Any:
         return [_anchored(part, folder, key) for part in value]
     if key.lower().startswith(("layout", "task")) and ".toml" in str(value).lower():
         files = [
-            folder / Path(one).expanduser() if one.lower().endswith(".toml") else one
+            str((folder / Path(one).expanduser()).absolute())
+            if one.lower().endswith(".toml")
+            else one
             for one in as_list(value)
         ]
         return files if len(files) > 1 else files[0]

@@ -1,10 +1,11 @@
 """The order of a stream's tasks: its own, the paper's, or the one that `--order` gives."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.paper.published import ORDERS
 from ravenstream.raven.tasks import canonical_task
+from ravenstream.streams.curriculum import Curriculum
 from ravenstream.streams.description import StreamTable
 from ravenstream.streams.task import Task
 
@@ -27,10 +28,11 @@ def task_order(order: str | None, available: Collection[str]) -> list[str]:
     return tasks
 
 
-def order_name(tasks: Sequence[str], asked: str | None) -> str | None:
+def order_name(curriculum: Curriculum, asked: str | None) -> str | None:
     """One spelling for each order."""
-    if tuple(tasks) in ORDERS:
-        return str(ORDERS.index(tuple(tasks)) + 1)
+    tasks = tuple(curriculum.visit_names)
+    if tasks in ORDERS:
+        return str(ORDERS.index(tasks) + 1)
     return asked and ",".join(tasks)
 
 

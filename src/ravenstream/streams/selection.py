@@ -1,7 +1,6 @@
 """From a stream to its puzzles: generated or selected, cut to size, and given wrong targets."""
 
 from collections import defaultdict
-from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -14,87 +13,99 @@ from ravenstream.raven.orders import as_list
 from ravenstream.raven.tasks import TASK_NAMES
 from ravenstream.seeds import derive_seed
 from ravenstream.streams import sources
+from ravenstream.streams.curriculum import SELECTION, Curriculum
 from ravenstream.streams.description import MOST_TASKS, StreamTable
+from ravenstream.streams.fair_scoring import hold_out, without_copies
 from ravenstream.streams.ordering import ordered_visits
-from ravenstream.streams.schedule import Curriculum
 from ravenstream.streams.task import Count, Task
 from ravenstream.toml_tables import Table
-
-QUICK_TRAIN, QUICK_TEST = 1300, 300
 
 
 def _as_order(order: object) -> str | None:
     return None if order is None else ",".join(map(str, as_list(order)))
 
 
+def _by_task(entries: list[Task]) -> dict[str, list[Task]]:
+    grouped = defaultdict(list)
+    for entry in entries:
+        grouped[entry.name].append(entry)
+    return grouped
+
+
 class Selection(Table):
     """A stream with the options of a run that decide its puzzles."""
 
     stream: InstanceOf[StreamTable]
-    data: InstanceOf[Puzzles] | None = None
-    """The user's puzzles. Without them, puzzles are generated."""
-    order: Annotated[str | None, BeforeValidator(_as_order)] = None
+    answers: str | None = None
+    """Set if puzzles are generated, as the two sizes then are."""
     train_per_task: Count | None = None
     test_per_task: Count | None = None
-    answers: str = "impartial"
+    order: Annotated[str | None, BeforeValidator(_as_order)] = None
     split: Literal["test", "val"] = "test"
     resplit: bool = False
     data_seed: NonNegativeInt = 0
 
-    @cached_property
-    def _entries(self) -> list[Task]:
-        layouts = TASK_NAMES if self.data is None else self.data.task_counts
-        if not 0 < len(layouts) <= MOST_TASKS:
-            raise InputError(f"The data has {len(layouts)} tasks. A run takes 1 to {MOST_TASKS}.")
-        return ordered_visits(self.stream, layouts, self.order)
-
-    @cached_property
-    def _visits_by_task(self) -> dict[str, list[Task]]:
-        grouped = defaultdict(list)
-        for entry in self._entries:
-            grouped[entry.name].append(entry)
-        return grouped
-
-    def _train_sizes(self, visits: list[Task], available: int = 0) -> list[int]:
-        """Without a number for each task, a task of the user's data is used whole."""
-        if visits[0].test_only:
-            return []
-        unit: float | None = self.train_per_task or (QUICK_TRAIN if self.data is None else None)
-        if unit is None:
-            left = available - sum(visit.train or 0 for visit in visits)
-            unit = left / max(sum(visit.share for visit in visits if not visit.train), 1)
-        return [visit.train or max(int(visit.share * unit + 1e-9), 1) for visit in visits]
-
-    def _test_size(self, task: Task) -> int | None:
-        return task.test or self.test_per_task or (QUICK_TEST if self.data is None else None)
-
-    def puzzles(self, progress: Progress = silent) -> Puzzles:
-        """The user's data, or as many generated puzzles as the sizes ask."""
-        if self.data is not None:
-            return self.data
+    def generate(self, progress: Progress = silent) -> Puzzles:
+        """As many puzzles as the sizes ask."""
+        assert self.answers and self.test_per_task
         needs = [
-            (visits[0], sum(self._train_sizes(visits)), self._test_size(visits[0]) or 0)
-            for visits in self._visits_by_task.values()
+            (visits[0], sum(self._train_sizes(visits)), visits[0].test or self.test_per_task)
+            for visits in _by_task(ordered_visits(self.stream, TASK_NAMES, self.order)).values()
         ]
         return sources.generated(needs, self.answers, self.data_seed, progress)
 
-    def curriculum(self, puzzles: Puzzles, *, validated: bool = False) -> Curriculum:
-        """`puzzles` are those of `self.puzzles()`, which may have come from another machine."""
-        if self.resplit:
+    def curriculum(
+        self,
+        puzzles: Puzzles,
+        *,
+        validated: bool = False,
+        version: int = SELECTION,
+        progress: Progress = silent,
+    ) -> Curriculum:
+        """`puzzles` are the user's, or those of `generate`."""
+        layouts = list(TASK_NAMES if self.answers else puzzles.task_counts)
+        if not 0 < len(layouts) <= MOST_TASKS:
+            raise InputError(f"The data has {len(layouts)} tasks. A run takes 1 to {MOST_TASKS}.")
+        entries = ordered_visits(
+            self.stream, sorted(layouts) if version == 1 else layouts, self.order
+        )
+        has_pool = bool(self.answers) and version > 1
+        if self.resplit and not has_pool:
             puzzles = puzzles.with_seeded_split(self.data_seed)
-        train, test, validation = {}, [], []
-        for name, visits in self._visits_by_task.items():
-            task, size = visits[0], self._test_size(visits[0])
-            own = puzzles.select(name) if self.data is None else sources.selected(puzzles, task)
+
+        by_task, parts, test, validation = _by_task(entries), {}, [], []
+        for name, visits in by_task.items():
+            task, size = visits[0], visits[0].test or self.test_per_task
+            own = puzzles.select(name) if self.answers else sources.selected(puzzles, task)
+            if has_pool:
+                seed = self.data_seed if self.resplit else None
+                own = sources.with_training_pool(own, sum(self._train_sizes(visits)), seed)
             if not task.test_only:
-                train[name] = self._training_parts(own, visits)
+                parts[name] = self._training_parts(own, visits)
             test.append(self._part(own, task, self.split, size))
-            if validated and not task.test_only:
+            if validated and self.split != "val" and not task.test_only:
                 validation.append(self._part(own, task, "val", size))
-        tasks = list(self._visits_by_task)
-        names = [entry.name for entry in self._entries if not entry.test_only]
-        parts = [train[name].pop(0) for name in names]
-        return Curriculum(tasks, list(map(tasks.index, names)), parts, test, validation)
+
+        tasks, names = list(by_task), [entry.name for entry in entries if not entry.test_only]
+        fitted = train = [parts[name].pop(0) for name in names]
+        if validated and self.split == "val":
+            # The puzzles that choose a learner's weights must not be those that score it.
+            fitted, validation = map(list, zip(*map(hold_out, train), strict=True))
+        test, note = without_copies(test, train, progress) if version > 1 else (test, "")
+        visited = list(map(tasks.index, names))
+        return Curriculum(
+            self.stream, tasks, visited, train, test, validation, fitted, version, note
+        )
+
+    def _train_sizes(self, visits: list[Task], available: int = 0) -> list[int]:
+        """Without a number for each task, a task's visits divide all that is `available`."""
+        if visits[0].test_only:
+            return []
+        left = available - sum(visit.train or 0 for visit in visits)
+        shares = sum(visit.share for visit in visits if not visit.train)
+        unit = self.train_per_task or left / max(shares, 1)
+        # A product such as 0.29 * 100 falls just short of its whole number.
+        return [visit.train or max(int(visit.share * unit + 1e-6), 1) for visit in visits]
 
     def _training_parts(self, own: Puzzles, visits: list[Task]) -> list[Puzzles]:
         """Each visit brings puzzles that no other does."""
@@ -114,10 +125,11 @@ class Selection(Table):
         part = own.select(None, split, limit, seed)
         if not len(part):
             remedy = "Add --resplit to split it 6:2:2 by --data-seed."
-            raise InputError(
-                f"The data has no {split} puzzles of the task {task.name}. "
-                + (remedy if len(own) else "Allow it more rules or layouts.")
-            )
+            if len(own) < 5:
+                more = "Add more" if is_whole_task else "Allow it more rules or layouts"
+                remedy = f"It has {len(own)} in all, too few to split. {more}, "
+                remedy += "or leave it out of --order."
+            raise InputError(f"The data has no {split} puzzles of the task {task.name}. {remedy}")
         if limit and len(part) < limit:
             key = "train" if split == "train" else "test"
             asked = f"The stream asks for {limit}"

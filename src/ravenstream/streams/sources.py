@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ravenstream.data import Puzzles
+from ravenstream.data import SPLITS, Puzzles
 from ravenstream.data.generating import MOST_PER_TASK, Order
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.progress import Progress
@@ -19,6 +19,11 @@ from ravenstream.streams.task import Task
 _FOR_THE_GENERATOR = PuzzleOptions.model_fields.keys() - {"rules", "attributes"}
 
 
+def _size_for(train: int, test: int) -> int:
+    """Ten puzzles have six to train on and two to evaluate on."""
+    return 10 * max(math.ceil(train / 6), math.ceil(test / 2))
+
+
 def generated(
     needs: Sequence[tuple[Task, int, int]], answers: str, seed: int, progress: Progress
 ) -> Puzzles:
@@ -26,7 +31,7 @@ def generated(
     orders = {}
     for task, train, test in needs:
         with blaming(f"The task {task.name}"):
-            size = 10 * max(math.ceil(train / 6), math.ceil(test / 2))
+            size = _size_for(train, test)
             if size > MOST_PER_TASK:
                 raise InputError(
                     f"It needs {size:,} puzzles over all splits, and the limit is "
@@ -39,6 +44,16 @@ def generated(
     return Order(tuple(orders[name] for name in ravens_first(orders)), answers, seed).cached(
         progress
     )
+
+
+def with_training_pool(own: Puzzles, train: int, resplit_seed: int | None) -> Puzzles:
+    """Without the training puzzles that were generated only for the sake of a larger test set."""
+    needed, splits = own.numbers < _size_for(train, 0), own.splits.copy()
+    if resplit_seed is not None:
+        for block in (needed, ~needed):
+            splits[block] = own.take(block).with_seeded_split(resplit_seed).splits
+    kept = needed | (splits != SPLITS.index("train"))
+    return Puzzles(own.store, own.rows[kept], splits[kept])
 
 
 def selected(data: Puzzles, task: Task) -> Puzzles:

@@ -6,8 +6,9 @@ from typing import Any
 
 from ravenstream.data import Puzzles, load
 from ravenstream.raven.symbols import Grey
+from ravenstream.streams import QUICK_SIZES
+from ravenstream.streams.curriculum import Curriculum
 from ravenstream.streams.description import StreamTable
-from ravenstream.streams.schedule import Curriculum
 from ravenstream.streams.selection import Selection
 
 
@@ -27,9 +28,12 @@ class Stream(StreamTable):
         The options are a run's: `train_per_task`, `test_per_task`, `answers`, `split`,
         `data_seed`, `resplit` and `order`.
         """
-        own = data if data is None or isinstance(data, Puzzles) else load(data)
-        selection = Selection(stream=self, data=own, **options)
-        return selection.curriculum(selection.puzzles())
+        options["stream"] = self
+        if data is None:
+            selection = Selection.of_table({"answers": "impartial", **QUICK_SIZES, **options})
+            return selection.curriculum(selection.generate())
+        selection = Selection.of_table({**options, "answers": None})
+        return selection.curriculum(data if isinstance(data, Puzzles) else load(data))
 
     def __iter__(self) -> Iterator[tuple[Grey, int, str]]:  # type: ignore[override]
         return iter(self.puzzles())

@@ -1,6 +1,6 @@
 """Which runs a study consists of."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -14,10 +14,13 @@ from ravenstream.config.settings import choice_of
 from ravenstream.config.toml_files import by_option
 from ravenstream.data import load
 from ravenstream.errors import InputError, unknown_name
+from ravenstream.options import checked
 from ravenstream.paper.published import TABLE_1, TABLE_2
 from ravenstream.paper.setting import BEST_POLICY, STRENGTHS
 from ravenstream.progress import Progress, silent
 from ravenstream.raven.tasks import TASK_NAMES
+from ravenstream.streams import BUILT_IN
+from ravenstream.streams.description import Budget, StreamTable, as_stream
 from ravenstream.toml_tables import read_toml
 
 MOST_RUNS = 2000
@@ -32,9 +35,18 @@ class Grid:
     """If so it has the offline bound too, and the three orders where the data allows."""
     folder: Path = Path()
     """Where its relative paths start."""
+    budgets: bool = False
+    """Whether each stream's budget supplies the options that are left open."""
+
+    @property
+    def own_options(self) -> set[str]:
+        """Those that we chose, so that the user need not hear that one has no effect."""
+        chosen = {*self.axes, *self.fixed} if self.is_the_papers else set()
+        return chosen | (Budget.model_fields.keys() if self.budgets else set())
 
 
 STUDIES = {
+    "suite": Grid({"stream": BUILT_IN}, is_the_papers=False, budgets=True),
     "table-1": Grid({"learner": list(TABLE_1)}, {"policy": BEST_POLICY}),
     "table-2": Grid({"policy": list(TABLE_2), "balanced": [False, True]}),
     "replay-size": Grid({"policy": list(TABLE_2), "replay": [8, 16, 32, 64]}),
@@ -56,11 +68,15 @@ def _with_dotted_keys(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_list(values: Any) -> list[Any]:
-    is_several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    is_several = isinstance(values, Iterable) and not isinstance(
+        values, str | Mapping | StreamTable
+    )
     return list(values) if is_several and not callable(values) else [values]
 
 
-def checked_grid(axes: Any, fixed: Mapping[str, Any], folder: Path = Path()) -> Grid:
+def checked_grid(
+    axes: Any, fixed: Mapping[str, Any], folder: Path = Path(), budgets: Any = False
+) -> Grid:
     """The user's own. `seeds` and `orders` may stand in either table."""
     if not isinstance(axes, Mapping):
         raise InputError("The grid must be a table of lists. Write [grid] on a line of its own.")
@@ -82,14 +98,17 @@ def checked_grid(axes: Any, fixed: Mapping[str, Any], folder: Path = Path()) -> 
             raise InputError(f"{option} is both fixed and in the grid. Keep one.")
         for value in values[:MOST_RUNS]:
             Config().with_options({option: value}).anchored(folder)
-    return Grid(axes, fixed, is_the_papers=False, folder=folder)
+    return Grid(
+        axes, fixed, is_the_papers=False, folder=folder, budgets=checked("budgets", bool, budgets)
+    )
 
 
 def _read_study(path: Path) -> Grid:
     table = read_toml(path)
     try:
-        fixed = by_option(table, (*OPTIONS, "grid", "seeds", "orders"))
-        return checked_grid(fixed.pop("grid", {}), fixed, path.parent)
+        fixed = by_option(table, (*OPTIONS, "grid", "seeds", "orders", "budgets"))
+        axes, budgets = fixed.pop("grid", {}), fixed.pop("budgets", False)
+        return checked_grid(axes, fixed, path.parent, budgets)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -103,8 +122,26 @@ def find_study(name: str) -> Grid:
     return STUDIES[spelling]
 
 
-def _has_ravens_tasks(data: str | None, progress: Progress) -> bool:
-    return data is None or set(load(data, progress=progress).task_counts) == set(TASK_NAMES)
+def _has_papers_orders(config: Config, progress: Progress) -> bool:
+    """Whether the stream is RAVEN's seven tasks in no order of its own."""
+    stream = as_stream(config.stream)
+    if stream.tasks or stream.layouts:
+        return False
+    return not config.data or set(load(config.data, progress=progress).task_counts) == set(
+        TASK_NAMES
+    )
+
+
+def with_budget(config: Config, given: Collection[str] = ()) -> Config:
+    """The stream's budget, for each option that is at its default and was not `given`."""
+    budget = as_stream(config.stream).budget.model_dump(exclude_none=True)
+    return config.with_options(
+        {
+            option: value
+            for option, value in budget.items()
+            if option not in given and getattr(config, option) == getattr(Config, option)
+        }
+    )
 
 
 def _without_foreign_options(
@@ -151,7 +188,7 @@ def configs_of(
     }
     axes |= {option: values for option, values in (("seed", seeds), ("order", orders)) if values}
     axes = {"seed": [shared.seed]} | axes
-    if grid.is_the_papers and "order" not in axes and _has_ravens_tasks(anchored.data, progress):
+    if grid.is_the_papers and "order" not in axes and _has_papers_orders(anchored, progress):
         axes["order"] = ["1", "2", "3"]
     if (count := prod(map(len, axes.values()))) > MOST_RUNS:
         raise InputError(f"The study has {count:,} runs, and the limit is {MOST_RUNS:,}. Split it.")
@@ -159,4 +196,5 @@ def configs_of(
     if grid.is_the_papers:
         chosen += [options | {"learner": "offline"} for options in chosen]
     chosen = _without_foreign_options(shared, chosen, grid.folder, [] if notes is None else notes)
-    return [shared.with_options(options).anchored(grid.folder) for options in chosen]
+    configs = [shared.with_options(options).anchored(grid.folder) for options in chosen]
+    return [with_budget(c, {*axes, *grid.fixed}) for c in configs] if grid.budgets else configs

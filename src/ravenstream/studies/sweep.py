@@ -53,7 +53,7 @@ def scheduled(
         raise InputError("Give the sweep a folder: --out DIR.")
     with closing(workers.pool(configs[0])) as pool:
         schedule = Schedule.of(configs, Path(out), pool, watcher.progress, puzzles)
-        ours = {*grid.axes, *grid.fixed} if grid.is_the_papers else set()
+        ours = grid.own_options
         for note in [*notes, *(note for option, note in schedule.notes if option not in ours)]:
             watcher.note(note)
         yield schedule
@@ -107,6 +107,7 @@ def sweep(
     *,
     seeds: Sequence[int] | None = None,
     orders: Sequence[Any] | None = None,
+    budgets: bool = False,
     out: str | Path | None = None,
     data: Puzzles | None = None,
     workers: int | None = None,
@@ -116,10 +117,13 @@ def sweep(
 ) -> Results:
     """Run `config` with every combination of `grid`, such as {"policy.floor": [0.05, 0.2]}.
 
-    Each run gets a folder in `out`, and the same call skips or resumes them.
+    Each run gets a folder in `out`, and the same call skips or resumes them. With `budgets`,
+    each stream's budget supplies the options that are left open.
     """
     repeats = {"seeds": seeds, "orders": orders}
-    axes = checked_grid(grid or {}, {key: v for key, v in repeats.items() if v is not None})
+    axes = checked_grid(
+        grid or {}, {key: v for key, v in repeats.items() if v is not None}, budgets=budgets
+    )
     shared, watcher, flags = as_config(config), watcher or _Warns(), {"out": out} if out else {}
     pool = Workers(workers, runs_per_gpu, ray)
     with scheduled(axes, flags, (), (), pool, watcher, shared, data) as schedule:

@@ -21,7 +21,7 @@ class Breakdown:
         self._correct = {row: share for row, share in shares.items() if share is not None}
 
     def by_task(self) -> Table:
-        tasks = self._study.orders[0]
+        tasks = self._study.runs[0].tasks
         lines = {
             row.label: np.mean(
                 [run.accuracy[-1, list(map(run.tasks.index, tasks))] for run in row.runs.values()],
@@ -58,7 +58,7 @@ class Breakdown:
         """R for each order, averaged over seeds, and accuracy by rule and attribute together."""
         maps = []
         for order in row.orders:
-            runs = [run for run in row.runs.values() if tuple(run.tasks) == order]
+            runs = [run for run in row.runs.values() if run.order == order]
             title = f"R, order {self._study.order_name(order)}"
             title += f", mean of {count(len(runs), 'seed')}" if len(runs) > 1 else ""
             versions = {title: [run.accuracy for run in runs]}
@@ -67,7 +67,7 @@ class Breakdown:
                 versions[f"{title}, live weights"] = live
             for heading, matrices in versions.items():
                 lines = zip(order, np.mean(matrices, axis=0), strict=True)
-                maps.append(_shaded("matrix", heading, "after learning", order, lines))
+                maps.append(_shaded("matrix", heading, "after learning", runs[0].tasks, lines))
         if self._masks is not None and row in self._correct:
             cells = [
                 (kind, _accuracies(self._correct[row], self._masks[:, place]))

@@ -22,7 +22,9 @@ _MOST_BINS = 40
 
 
 def learning_curves(study: PooledRuns) -> Chart:
-    caption = "γ is the mean accuracy on all tasks, seen or not, as in the paper’s Figure 5."
+    caption = (
+        "γ is the mean accuracy on all tasks that arrive, seen yet or not (the paper’s Figure 5)."
+    )
     return Chart("curves", "Learning curves", caption, partial(_draw_curves, study))
 
 
@@ -83,15 +85,15 @@ def _accuracy_axis(axes: "Axes", label: str) -> None:
 
 def _draw_curves(study: PooledRuns, figure: "Figure") -> None:
     axes = figure.subplots()
-    tasks = study.orders[0]
-    learned = np.arange(1, len(tasks) + 1)
+    tasks, visits = study.runs[0].tasks, study.runs[0].visits
+    learned = np.arange(1, len(visits) + 1)
     alone = len(study.rows) == len(study.orders) == 1
     lines = []
     for row, style in _styles(study.rows).items():
         mean = np.mean([run.accuracy for run in row.runs.values()], axis=0)
         if alone:
             style = {"color": "black", "marker": "o", "linewidth": 2.4, "zorder": 3}
-        (line,) = axes.plot(learned, metrics.gamma(mean), **style)
+        (line,) = axes.plot(learned, metrics.gamma(mean, visits), **style)
         lines.append((line, "γ, all tasks" if alone else row.label))
         for place, task in enumerate(tasks if alone else ()):
             (line,) = axes.plot(learned, mean[:, place], ".-", color=colour(place), linewidth=1)
@@ -114,7 +116,10 @@ def _draw_anytime(study: PooledRuns, rows: Sequence[Row], figure: "Figure") -> N
         histories = [run.anytime for run in row.runs.values()]
         places = [_tasks_learned(history) for history in histories]
         grid = np.unique(np.concatenate(places))
-        curves = zip(*map(metrics.anytime_curves, histories), strict=True)
+        curves = zip(
+            *(metrics.anytime_curves(run.anytime, run.visits) for run in row.runs.values()),
+            strict=True,
+        )
         for axes, of_runs in zip(both, curves, strict=True):
             mean = np.mean([np.interp(grid, *run) for run in zip(places, of_runs, strict=True)], 0)
             (line,) = axes.plot(grid, mean, **styles[row] | {"marker": "", "linewidth": 1.3})
@@ -129,9 +134,9 @@ def _draw_counts(rows: Sequence[Row], figure: "Figure") -> None:
     runs = [run for row in rows for run in row.runs.values()]
     highest = max(int(np.quantile(run.replays["count"], 0.99)) for run in runs)
     width = highest // _MOST_BINS + 1
-    bins, tasks = highest // width + 1, runs[0].tasks
+    bins, tasks = highest // width + 1, list(dict.fromkeys(runs[0].order))
     edges = np.arange(bins + 1) * width - 0.5
-    named = all(run.tasks == tasks for run in runs)
+    named = all(run.order == runs[0].order for run in runs)
     grid = panels(figure, len(rows), across=4 if len(rows) > 3 else 3, height=2.1, shared=True)
     for axes, row in zip(grid, rows, strict=True):
         heights = np.zeros((len(tasks) + 1, bins))

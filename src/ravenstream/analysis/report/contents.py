@@ -7,10 +7,12 @@ from ravenstream.analysis.report.breakdown import Breakdown
 from ravenstream.analysis.report.document import Document, Number, Part, Section, Table, count
 from ravenstream.analysis.rows import PooledRuns
 from ravenstream.analysis.significance import SUBSETS
+from ravenstream.streams import DEFAULT_STREAM
 
 _MOST_SENTENCES = 6
 _MEANINGS = {
     "FA": "final accuracy",
+    "test_only": "on tasks never trained on",
     "A": "accuracy on tasks seen",
     "BWT": "backward transfer",
     "BWT_live": "backward transfer, live weights",
@@ -71,6 +73,7 @@ def _subtitle(study: PooledRuns) -> str:
     shared, first = study.shared_options(), study.runs[0]
     split = "validation" if first.config.get("split") == "val" else "test"
     facts = [
+        *([] if first.stream == DEFAULT_STREAM else [f"stream {first.stream}"]),
         count(len(study.runs), "run"),
         *(f"{key} {shared[key]}" for key in ("model", "recipe") if key in shared),
         count(len(first.tasks), "task"),

@@ -90,7 +90,7 @@ def as_markdown(document: Document) -> str:
     blocks += map(_markdown, (document.subtitle, *document.warnings, *document.findings))
     for section in document.sections:
         if tables := [part for part in section.parts if isinstance(part, Table)]:
-            blocks += [f"## {section.title}", *map(_markdown, section.text)]
+            blocks += [f"## {_markdown(section.title)}", *map(_markdown, section.text)]
             blocks += [markdown_table(table).rstrip() for table in tables]
     return "\n\n".join(blocks) + "\n"
 

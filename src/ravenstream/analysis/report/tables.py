@@ -19,6 +19,7 @@ METRICS = {
         Column("BWT_authors", "Authors’ BWT", "+z.3f"),
         Column("FWT", "FWT"),
         Column("FA", "FA"),
+        Column("test_only", "Test-only"),
         Column("FA_live", "Live FA"),
         Column("AAA", "AAA"),
         Column("worst_case", "Worst case"),
@@ -62,6 +63,10 @@ def main_table(study: PooledRuns) -> Table:
         notes.append(
             "Averaged weights lag behind training, which hides forgetting. The Live columns are "
             "of the weights being trained: read them where forgetting is the question."
+        )
+    if METRICS["test_only"] in metrics:
+        notes.append(
+            "Test-only: final accuracy on the tasks that never arrive. No other metric has them."
         )
     if METRICS["BWT_authors"] in metrics:
         notes.append(
@@ -169,6 +174,7 @@ def runs_table(study: PooledRuns) -> Table:
 def setup_table(study: PooledRuns) -> Table:
     data = study.runs[0].data
     facts = {
+        "stream": study.runs[0].stream,
         "puzzles": f"{sum(data['train'].values()):,} to train on, "
         f"{sum(data['test'].values()):,} to evaluate on",
         "split": study.runs[0].config.get("split"),

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from ravenstream.analysis.measurements import Measurements
+from ravenstream.analysis.protocol import by_stream
 from ravenstream.analysis.report import drawing, formats
 from ravenstream.analysis.report.contents import compose
 from ravenstream.analysis.report.document import Chart, Document, HeatMaps, Table
+from ravenstream.analysis.report.suite import compose_suite
 from ravenstream.analysis.rows import PooledRuns
 from ravenstream.errors import InputError, unknown_name
 from ravenstream.files import write_whole
@@ -36,7 +38,11 @@ def write_report(
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if suffix not in SUFFIXES:
         raise InputError(f"{path} names no report format. End it in one of {', '.join(SUFFIXES)}.")
-    document = compose(PooledRuns(results), notes, against)
+    results = list(results)
+    if len(streams := by_stream(results)) > 1:
+        document = compose_suite(streams, notes, against)
+    else:
+        document = compose(PooledRuns(results), notes, against)
     content = _render(document, suffix, only)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
