@@ -12,7 +12,7 @@ from ravenstream.errors import InputError
 
 
 def test_a_puzzle_does_not_depend_on_the_size_or_the_other_tasks(small):
-    other = generate(23, tasks=["Up-Down", "d9"])
+    other = generate(23, tasks={"Up-Down", "d9"})
     assert other.task_names == ("3x3-grid", "up-down")
     assert other.select("ud").take(slice(10)).fingerprint == small.select("ud").fingerprint
     assert small.split_counts == {"train": 42, "val": 14, "test": 14}

@@ -99,6 +99,8 @@ def test_a_stream_without_tasks_has_those_of_any_data(data):
 def test_an_order_rearranges_a_stream_unless_its_tasks_recur(data):
     stream = Stream(tasks=["cs", {"name": "held", "layouts": "cs", "test_only": True}, "io"])
     assert stream.puzzles(data, order="io,cs").tasks == ["out-in-center", "center", "held"]
+    with pytest.raises(InputError, match="List these tasks instead"):
+        Stream("rules").puzzles(order=1)
     with pytest.raises(InputError, match="Tasks recur"):
         Stream("recurring").puzzles(order=1)
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ravenstream.analysis.measurements import Measurements
 from ravenstream.analysis.metrics import Floats
+from ravenstream.raven.layouts import MESH_ROW
+from ravenstream.raven.rules import NO_RULE
 
 
 def _by_task_name(run: Measurements) -> NDArray[np.intp]:
@@ -32,6 +34,7 @@ def rule_masks(runs: Iterable[Measurements], kinds: int, attributes: int) -> NDA
     if run is None:
         return None
     rules = run.predictions["rules"][_by_task_name(run)]
+    rules[:, MESH_ROW:, 1:] = NO_RULE  # A mesh's lines have no type, size or color.
     kind = rules[..., 0, None, None] == np.arange(kinds)[:, None]
     attribute = rules[..., 1, None, None] == np.arange(attributes)
     masks = (kind & attribute).any(axis=(1, 2))

@@ -71,6 +71,7 @@ class LiveRun(Watcher):
 
 def print_result(result: Result) -> None:
     title = f"Accuracy on the {result.config['split']} split after each task"
+    title += " (the mean leaves out test-only tasks)" * ("test_only" in result.metrics)
     rows = np.column_stack([result.accuracy, gamma(result.accuracy, result.visits)]).tolist()
     table = _lines(result.order, [*map(_short, result.tasks), "mean"], rows)
     stdout.print("\n".join([title, *table, ""]), soft_wrap=True)

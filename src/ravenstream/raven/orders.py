@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictInt, model_validator
 
 from ravenstream.errors import InputError
 from ravenstream.raven.allowed import AllowedRules
@@ -24,7 +24,8 @@ def as_list(value: Any) -> Any:
     """Lets one value, or names with commas between them, stand for a list."""
     if isinstance(value, str):
         return [name.strip() for name in value.split(",")]
-    return value if isinstance(value, list | tuple) else [value]
+    is_several = isinstance(value, Iterable) and not isinstance(value, Mapping | BaseModel)
+    return list(value) if is_several else [value]
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]

@@ -16,6 +16,11 @@ def task_order(order: str | None, available: Collection[str]) -> list[str]:
         return known + [task for task in available if task not in known]
     if order in ("1", "2", "3"):
         tasks = list(ORDERS[int(order) - 1])
+        if set(tasks).isdisjoint(available):
+            raise InputError(
+                f"--order {order} is an order of RAVEN's seven layouts. List these tasks instead, "
+                f"with commas between them: {', '.join(available)}."
+            )
     else:
         tasks = [canonical_task(name.strip()) for name in order.split(",") if name.strip()]
     if not tasks or (order.isdigit() and tasks == [order] and order not in available):
