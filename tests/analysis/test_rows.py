@@ -130,6 +130,14 @@ def test_omega_needs_a_like_offline_run(make_run, other):
     assert any("--learner offline" in note for note in table.notes)
 
 
+def test_omega_needs_an_offline_run_with_the_same_options_of_model_and_recipe(make_run):
+    def wide(**options):
+        return replace(make_run(**{"model.width": 99}, **options), changed_options=["model.width"])
+
+    assert PooledRuns([wide(), make_run(learner="offline")]).rows[0].omega_source is None
+    assert PooledRuns([wide(), wide(learner="offline")]).rows[0].omega_source == "offline"
+
+
 def test_the_published_stand_in_is_marked_and_yields_to_a_real_run(make_run):
     run = replace(make_run(), omega_reference="published", metrics={"omega": 0.9})
     assert main_table(PooledRuns([run])).texts()[0][2] == "0.900†"

@@ -44,8 +44,13 @@ def _code(run: Measurements) -> str:
     )
 
 
-def network(run: Measurements) -> tuple[Any, Any]:
-    return _versioned(run, "model"), _versioned(run, "recipe")
+def network(run: Measurements) -> tuple[Any, ...]:
+    """The model and the recipe, with any of their options that were changed."""
+    parts = ("model", "recipe")
+    changed = sorted(key for key in run.changed_options if part_of(key) in parts)
+    return *(_versioned(run, part) for part in parts), *(
+        (k, str(run.config.get(k))) for k in changed
+    )
 
 
 def _versioned(run: Measurements, option: str) -> Any:
