@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 
@@ -49,6 +50,7 @@ def sample(
         raise _refusal(task, error) from None
 
 
+@lru_cache(1024)  # Each run of a sweep asks the same.
 def check_possible(task: Layout, allowed: AllowedRules, answers: str, count: int) -> None:
     """Refuse a request for `count` puzzles that cannot be met, before any is made."""
     allowed.check(task)
