@@ -2,7 +2,7 @@
 
 The best learner without replay and its rate are chosen on the validation split, with seed 0. It is
 then run beside random replay and the offline bound on the test split, with three other seeds. Each
-finished run adds a line to suite.jsonl and is not repeated.
+finished run adds a line to suite.jsonl and is repeated only if its stream's file changes.
 """
 
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 import ravenstream as rs
+from ravenstream.data.folders import short_hash
 from ravenstream.learners.distillation import Distillation
 from ravenstream.learners.ewc import ElasticWeightConsolidation
 from ravenstream.learners.fine_tune_stream import FineTuneStream
@@ -67,7 +68,7 @@ def options_of(method, stream):
 def final_accuracy(name, method, split, seed):
     stream = rs.Stream(name)
     key = {"stream": name, "method": method, "split": split, "seed": seed}
-    key["budget"] = stream.budget.model_dump(exclude_none=True)
+    key["file"] = short_hash(stream.to_toml())[:8]
     for line in RECORD.read_text("utf-8").splitlines() if RECORD.exists() else ():
         if key.items() <= (found := json.loads(line)).items():
             return found["FA"]
