@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ravenstream.learners.batch import BatchLearner as BatchLearner
     from ravenstream.learners.partial_replay import PartialReplay as PartialReplay
     from ravenstream.learners.stream import StreamLearner as StreamLearner
+    from ravenstream.models.front_end import FrontEndModel as FrontEndModel
     from ravenstream.replay.evictions import Eviction as Eviction
     from ravenstream.replay.policies import Policy as Policy
     from ravenstream.replay.records import Records as Records
@@ -39,6 +40,7 @@ _HOMES = {
     "BatchLearner": "learners.batch",
     "Config": "config.config",
     "Eviction": "replay.evictions",
+    "FrontEndModel": "models.front_end",
     "InputError": "errors",
     "PartialReplay": "learners.partial_replay",
     "Policy": "replay.policies",

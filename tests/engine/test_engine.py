@@ -38,7 +38,12 @@ def first_step(model, backend, batch):
 # compact takes |a − b| of features that are nearly equal, and rounding can flip its gradient.
 @pytest.mark.parametrize(
     ("model", "gap", "cosine"),
-    [("compact", 0.3, 0.6), ("compact-conv", 0.1, 0.9), ("rel-base", 0.1, 0.9)],
+    [
+        ("compact", 0.3, 0.6),
+        ("compact-conv", 0.1, 0.9),
+        ("objects", 0.1, 0.9),
+        ("rel-base", 0.1, 0.9),
+    ],
 )
 def test_bfloat16_follows_the_plain_path(model, gap, cosine, batch):
     batch = Batch(batch.panels[:4], batch.targets[:4])

@@ -1,5 +1,6 @@
 import copy
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -12,6 +13,7 @@ PARAMETERS = {
     "compact": 22_508,
     "compact-large": 30_864,
     "compact-conv": 155_049,
+    "objects": 10_509,
     "rel-base": 1_226_673,
     "scl": 131_150,
     "predrnet": 1_277_889,
@@ -20,6 +22,8 @@ PARAMETERS = {
 
 def build(name):
     torch.manual_seed(0)
+    if name == "objects":
+        return MODELS.find(name)(), torch.tensor(np.stack([rs.generate(1)[k][0] for k in (2, 6)]))
     return MODELS.find(name)(), torch.rand(2, 16, 80, 80)
 
 

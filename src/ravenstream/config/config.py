@@ -44,7 +44,7 @@ class Config:
     out: Annotated[str | None, INCIDENTAL] = None
     """The run folder. The command picks one under runs/ if none is given."""
     model: Annotated[Choice | None, BASE] = None
-    """compact, compact-large, compact-conv, rel-base, scl, predrnet, context-blind or
+    """compact, compact-large, compact-conv, objects, rel-base, scl, predrnet, context-blind or
     file.py:Name."""
     learner: Annotated[Choice, METHOD] = "partial-replay"
     """partial-replay, fine-tune-stream, der++, mir, a-gem, fine-tune-batch, distillation, ewc,

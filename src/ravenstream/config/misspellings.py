@@ -9,7 +9,7 @@ from ravenstream.plugins.live_digest import nested_code
 from ravenstream.plugins.ownership import is_users
 
 
-def _names_in_use(part: type) -> set[str]:
+def names_in_use(part: type) -> set[str]:
     """Its declared fields, and every name in its methods and in the code around them."""
     own = [kind for kind in part.__mro__ if is_users(kind.__module__)]
     methods = [m for kind in own for m in vars(kind).values() if inspect.isfunction(m)]
@@ -35,7 +35,7 @@ def refuse_misspelt_hooks(kind: str, part: type) -> None:
             if (
                 not name.startswith("_")
                 and _could_stand_for(getattr(part, name), getattr(part, hook))
-                and name not in _names_in_use(part)
+                and name not in names_in_use(part)
             ):
                 raise InputError(
                     f"The {kind} {part.__name__} defines {name}, which nothing uses. "

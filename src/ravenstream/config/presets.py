@@ -27,6 +27,7 @@ FOR_GENERATED_DATA = ("answers", "train_per_task", "test_per_task")
 _RECIPE_OF_MODEL = {
     "compact": "compact",
     "compact-large": "compact",
+    "objects": "compact",
     "compact-conv": "compact-conv",
     "context-blind": "compact-conv",
     "scl": "scl",

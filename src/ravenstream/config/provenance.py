@@ -26,7 +26,10 @@ FORMAT = 2
 
 @cache
 def _installed() -> dict[str, str]:
-    return {name: version(name).partition("+")[0] for name in ("ravenstream", "torch")}
+    import cv2
+
+    ours = {name: version(name).partition("+")[0] for name in ("ravenstream", "torch")}
+    return ours | {"opencv": cv2.__version__}
 
 
 def this_version() -> dict[str, str]:

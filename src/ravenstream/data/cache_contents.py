@@ -15,7 +15,7 @@ from ravenstream.data.readers.sources import Source
 from ravenstream.errors import InputError
 from ravenstream.files import cache_root
 
-_KINDS = ("base", "code", "copies", "data", "locks", "sweep")
+_KINDS = ("base", "code", "copies", "data", "encoded", "locks", "sweep")
 _HASHED = re.compile(r"\.?[0-9a-f]{24,32}\b.*")
 
 
@@ -91,7 +91,8 @@ def _item(path: Path) -> Item:
         return Item(path, "other", only_copy=True, foreign=True)
     if kind == "data":
         return _store(path)
-    return Item(path, "base initialisation" if kind == "base" else "list of near copies")
+    names = {"base": "base initialisation", "encoded": "output of a network's front end"}
+    return Item(path, names.get(kind, "list of near copies"))
 
 
 def _is_lock(path: Path) -> bool:

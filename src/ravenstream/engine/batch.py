@@ -8,7 +8,7 @@ from torch import Tensor
 
 class Batch(NamedTuple):
     panels: Tensor
-    """(B, 16, 80, 80) uint8; 255 is paper."""
+    """(B, 16, 80, 80) uint8; 255 is paper. Or the output of the network's front end."""
     targets: Tensor
 
 

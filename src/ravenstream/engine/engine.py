@@ -16,10 +16,12 @@ from ravenstream.engine.backend import Backend
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.forward import compiled_forward, embeddings_of, forward
 from ravenstream.engine.graphs import GraphedStep, Step, is_capturable
+from ravenstream.engine.inputs import PIXELS, Encoder
 from ravenstream.engine.losses import LOSSES
 from ravenstream.engine.optimisers import Optimisers
 from ravenstream.engine.recipes import Recipe
 from ravenstream.errors import InputError, RunError
+from ravenstream.models.front_end import FrontEndModel, is_pixels
 from ravenstream.seeds import derive_seed
 
 Objective = Callable[[Tensor], Tensor]
@@ -72,10 +74,15 @@ class Engine:
         self.average = Average(self.model, self.recipe.average) if self.recipe.average else None
         self.networks = nn.ModuleDict({"live": self.model, "average": self.average or nn.Module()})
         self.reset_optimisers()
+        self.encoder = (
+            Encoder(self.model.front_end) if isinstance(self.model, FrontEndModel) else None
+        )
         self._compiled = None
         if self.backend.compiled:
             with process_state.drawing_from(self._seeded("trial")), self._on_backend():
-                self._compiled = compiled_forward(self.model, self.backend.dtype, self.device)
+                shape, dtype = self.encoder.form if self.encoder else PIXELS
+                trial = torch.zeros(32, *shape, dtype=dtype, device=self.device)
+                self._compiled = compiled_forward(self.model, self.backend.dtype, trial)
 
     def reset_optimisers(self) -> None:
         self.optimisers = Optimisers(self.model, self.recipe, self.backend)
@@ -127,7 +134,11 @@ class Engine:
         self, batch: Batch, objective: Objective | None = None, constraint: Constraint | None = None
     ) -> Tensor:
         """One optimiser step on an objective, by default the mean loss; returns the scores."""
-        panels, places = augment(batch.panels, self.recipe, self._augmentation)
+        panels = batch.panels if self.recipe.flip else self._encoded(batch.panels)
+        if self.recipe.flip and not is_pixels(panels):
+            raise InputError("Only pixels can be flipped. Give the learner `needs_pixels = True`.")
+        panels, places = augment(panels, self.recipe, self._augmentation)
+        panels = self._encoded(panels)
         # A compiled graph frees its buffers in its one backward pass, and a constraint needs two.
         compiled = self._compiled if len(panels) > 1 and not constraint else None
         model = _in_mode(self.model, training=True)
@@ -180,7 +191,8 @@ class Engine:
         model = _in_mode(self.model, training=False)
         trained = [pair for pair in model.named_parameters() if pair[1].requires_grad]
         moved = {name: weight + by for (name, weight), by in zip(trained, shift, strict=True)}
-        return forward(partial(torch.func.functional_call, model, moved), panels, torch.float32)
+        shifted = partial(torch.func.functional_call, model, moved)
+        return forward(shifted, self._encoded(panels), torch.float32)
 
     def check(self) -> None:
         """Waits for the device, and refuses to go on from numbers that are not finite."""
@@ -190,8 +202,11 @@ class Engine:
                 "whole. Try --precision float32, or a smaller --recipe.rate or --strength."
             )
 
+    def _encoded(self, panels: Tensor) -> Tensor:
+        return self.encoder(panels) if self.encoder else panels
+
     def _forward(self, model: nn.Module, panels: Tensor) -> Tensor:
-        return forward(model, panels.to(self.device), self.backend.dtype)
+        return forward(model, self._encoded(panels).to(self.device), self.backend.dtype)
 
     def _mean_loss(self, batch: Batch) -> Objective:
         return lambda scores: self.loss(scores, batch.targets).mean()

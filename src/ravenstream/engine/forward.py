@@ -8,14 +8,14 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.errors import InputError
+from ravenstream.models.front_end import is_pixels
 
 Forward = Callable[[nn.Module, Tensor], Tensor]
 
 
 def forward(model: Callable[[Tensor], Tensor], panels: Tensor, dtype: torch.dtype) -> Tensor:
-    ink = panels.bitwise_not().to(dtype).div_(255)
+    ink = panels.bitwise_not().to(dtype).div_(255) if is_pixels(panels) else panels
     with torch.autocast(ink.device.type, dtype, dtype != torch.float32, cache_enabled=False):
         scores = model(ink)
     if getattr(scores, "shape", None) != (len(panels), 8):
@@ -26,7 +26,7 @@ def forward(model: Callable[[Tensor], Tensor], panels: Tensor, dtype: torch.dtyp
     return scores.float()
 
 
-def compiled_forward(model: nn.Module, dtype: torch.dtype, device: torch.device) -> Forward | None:
+def compiled_forward(model: nn.Module, dtype: torch.dtype, trial: Tensor) -> Forward | None:
     """Compiles once, for any batch size, on a trial pass whose effects are undone."""
     compiled = torch.compile(forward)
 
@@ -35,7 +35,6 @@ def compiled_forward(model: nn.Module, dtype: torch.dtype, device: torch.device)
         return compiled(model, panels, dtype)
 
     untouched = copy.deepcopy(model.state_dict())
-    trial = torch.zeros(32, *PUZZLE_SHAPE, dtype=torch.uint8, device=device)
     try:
         with torch.enable_grad():
             run(model.train(), trial).sum().backward()

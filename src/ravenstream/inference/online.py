@@ -19,10 +19,12 @@ from ravenstream.data import as_panels
 from ravenstream.data.packing import pack, unpack
 from ravenstream.data.panels import PUZZLE_SHAPE, as_target
 from ravenstream.engine.batch import Batch
+from ravenstream.engine.inputs import PIXELS
 from ravenstream.engine.process_state import ENGINE_LOCK, using_threads
 from ravenstream.errors import InputError
 from ravenstream.inference.trained_model import TrainedModel, as_array
 from ravenstream.learners.learner import Learner
+from ravenstream.models.front_end import encode
 from ravenstream.replay.records import MAX_TASKS
 from ravenstream.runs.assembly import build_engine, build_learner
 from ravenstream.runs.folder import CHECKPOINT, RunFolder, puzzles_differ
@@ -83,6 +85,8 @@ class OnlineLearner:
         labels = [None if t is None else str(t) for t in _one_each("tasks", labels, len(grey))]
         device = self.method.engine.device
         new = Batch(torch.from_numpy(grey).to(device), torch.tensor(answers, device=device))
+        if (encoder := self.method.engine.encoder) and self.method.options.input_form != PIXELS:
+            new = new._replace(panels=encode(encoder.front_end, new.panels))
         with ENGINE_LOCK, using_threads(self.config.threads):
             if len(tasks := list(dict.fromkeys([*self._tasks, *labels]))) > MAX_TASKS:
                 raise InputError(f"There can be at most {MAX_TASKS} task labels.")
@@ -103,9 +107,9 @@ class OnlineLearner:
         """One file with everything, the stored puzzles too."""
         with ENGINE_LOCK:
             self.method.check()
-            frames = [
-                pack(one) for chunk in self.method.stored_panels() for one in chunk.cpu().numpy()
-            ]
+            frame_of = pack if self.method.options.input_form == PIXELS else np.ndarray.tobytes
+            chunks = (chunk.cpu().numpy() for chunk in self.method.stored_panels())
+            frames = [frame_of(one) for chunk in chunks for one in chunk]
             state = {
                 "provenance": Provenance.of(self.config).as_json(),
                 "tasks": self._tasks,
@@ -158,6 +162,13 @@ def load_learner(
     frames = state["frames"].split(state["frame_sizes"].tolist())
 
     def from_the_file(places: Tensor, _: Tensor) -> Tensor:
+        shape, dtype = form = learner.method.options.input_form
+        if form != PIXELS:
+            return (
+                torch.stack([frames[place] for place in places.tolist()])
+                .view(dtype)
+                .view(-1, *shape)
+            )
         puzzles = [unpack(frames[place].numpy().tobytes()) for place in places.tolist()]
         return torch.from_numpy(np.stack(puzzles))
 

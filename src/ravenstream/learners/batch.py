@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ravenstream.engine.batch import Batch
-from ravenstream.engine.graphs import is_capturable
 from ravenstream.learners.learner import Learner, Options, Work
 from ravenstream.learners.task_data import IncomingTask, TaskData
 from ravenstream.seeds import derive_seed
@@ -72,7 +71,7 @@ class BatchLearner(Learner):
                 self.before_task(data)
             engine.start_phase(self.most_epochs * per_epoch)
         run, done = engine.repeatable(step), start
-        form = () if is_capturable(self) and data.storage.on_device else None
+        form = () if self._can_be_captured() and data.storage.on_device else None
         # An epoch whose last step is done, but not its validation, is still the current one.
         for epoch in range(max(start - 1, 0) // per_epoch, self.most_epochs):
             seed = derive_seed(engine.seed, "order", task, epoch)

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.engine import Engine
+from ravenstream.engine.graphs import is_capturable
+from ravenstream.engine.inputs import PIXELS, InputForm
 from ravenstream.errors import InputError
 from ravenstream.learners.task_data import IncomingTask, TaskData
 from ravenstream.replay.evictions import Eviction, Reservoir
@@ -35,6 +37,8 @@ class Options:
     packed: bool = False
     stream_length: int | None = None
     """Training puzzles in all, the base task included, where that is known."""
+    input_form: InputForm = PIXELS
+    """Of the puzzles that it will be given."""
 
 
 class Work(NamedTuple):
@@ -53,6 +57,9 @@ class Learner(ABC):
     """The options of `Options` that affect it. Its own are its constructor's keyword arguments."""
     default_strength: ClassVar[float | None] = None
     needs_validation = False
+    needs_pixels: ClassVar[bool | None] = None
+    """Whether it must be given pixels even if the network has a front end. Unless it says, it is
+    given them if its own code reads `panels`."""
     takes_streams = False
     """Whether it has `learn`, for puzzles as they come."""
 
@@ -99,6 +106,11 @@ class Learner(ABC):
             self._step_metrics[name] = torch.zeros((), device=self.engine.device)
         number = value.detach().view(()) if isinstance(value, Tensor) else value
         self._step_metrics[name].fill_(number)
+
+    def _can_be_captured(self) -> bool:
+        """A front end that runs within the step does so on the host."""
+        encodes = self.engine.encoder and self.options.input_form == PIXELS
+        return is_capturable(self) and not encodes
 
     def _announce_step(self) -> None:
         """A metric that the next step does not give will be NaN."""

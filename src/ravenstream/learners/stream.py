@@ -11,7 +11,6 @@ from torch import Tensor
 
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.engine import Engine
-from ravenstream.engine.graphs import is_capturable
 from ravenstream.learners.learner import Learner, Options, Work
 from ravenstream.learners.task_data import SCORING_BATCH, IncomingTask, TaskData
 from ravenstream.replay.buffer import ReplayBuffer
@@ -64,7 +63,7 @@ class StreamLearner(Learner):
         self.step(Batch(panels, targets))
 
     def _form(self) -> Hashable:
-        return () if is_capturable(self) else None
+        return () if self._can_be_captured() else None
 
 
 class ReplayLearner(StreamLearner):
@@ -84,6 +83,7 @@ class ReplayLearner(StreamLearner):
             stream_length=options.stream_length,
             balanced=options.balanced,
             packed=options.packed,
+            input_form=options.input_form,
             embed=engine.embed,
         )
 
@@ -127,7 +127,7 @@ class ReplayLearner(StreamLearner):
         return self.options.replay
 
     def _form(self) -> Hashable:
-        if not is_capturable(self) or len(self.buffer) <= self.largest_draw():
+        if not self._can_be_captured() or len(self.buffer) <= self.largest_draw():
             return None
         return self.buffer.form()
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from ravenstream.data import Puzzles
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.engine import Engine
+from ravenstream.engine.inputs import InputForm
 from ravenstream.replay.storage import Storage, make_storage
 
 SCORING_BATCH = 32
@@ -54,7 +55,9 @@ class TaskData:
 
     @cached_property
     def storage(self) -> Storage:
-        storage = make_storage(len(self), self._device, self._packed)
+        sample = next(self.batches(1)).panels[0]
+        form = InputForm(tuple(sample.shape), sample.dtype)
+        storage = make_storage(len(self), self._device, self._packed, form)
         done = 0
         for batch in self.batches(_CHUNK):
             storage.write(torch.arange(done, done := done + len(batch.targets)), batch.panels)

@@ -8,6 +8,7 @@ MODELS = Catalogue(
         "compact": "ravenstream.models.compact:Compact",
         "compact-large": "ravenstream.models.compact:COMPACT_LARGE",
         "compact-conv": "ravenstream.models.compact_conv:CompactConv",
+        "objects": "ravenstream.models.objects:Objects",
         "rel-base": "ravenstream.models.rel_base:RelBase",
         "scl": "ravenstream.models.scl:ScatteringLearner",
         "predrnet": "ravenstream.models.predrnet:PredRNet",

@@ -16,10 +16,15 @@ MEASURES = 16
 _REACH = 2
 
 
-def _rows(panels: Tensor) -> Tensor:
+def rows_of(panels: Tensor) -> Tensor:
     """(B, 16, F) to (B, 10, F, 3): the first two rows, then the third with each candidate."""
     third = torch.cat([panels[:, None, 6:8].expand(-1, 8, -1, -1), panels[:, 8:, None]], 2)
     return torch.cat([panels[:, :6].unflatten(1, (2, 3)), third], 1).mT
+
+
+def signed_sums() -> Tensor:
+    """(13, 3): each way to add and subtract a row's three values, up to its sign."""
+    return torch.cartesian_prod(*[torch.arange(-1.0, 2)] * 3)[:13]
 
 
 def _select(values: Tensor, places: Tensor) -> Tensor:
@@ -49,14 +54,18 @@ class _Agreement(nn.Module, ABC):
     def closeness(self, gaps: Tensor) -> Tensor:
         """1 where two rows' measures are equal, and towards 0 as they part."""
 
-    def forward(self, features: Tensor) -> Tensor:
+    def evidence(self, features: Tensor) -> Tensor:
+        """(B, 8, parts, judges): what the verdict is drawn from."""
         rows = self.rows(features).contiguous()
         measures = self.linear_measures(rows) + self.other_measures(rows)
         first, second, third = measures.split([1, 1, 8], 1)
         context = self.from_context(self.closeness(first - second))
         candidate = self.from_candidate(self.closeness(third - (first + second) / 2))
+        return context + candidate
+
+    def forward(self, features: Tensor) -> Tensor:
         # In bfloat16 a sum this large would round away the gaps between candidates.
-        return self.verdict((context + candidate).relu()).sum((2, 3), dtype=torch.float32)
+        return self.verdict(self.evidence(features).relu()).sum((2, 3), dtype=torch.float32)
 
 
 class FeatureAgreement(_Agreement):
@@ -65,9 +74,8 @@ class FeatureAgreement(_Agreement):
     def __init__(self) -> None:
         super().__init__(3, hidden=16, judges=32)
         # It starts by rewarding agreement on each signed sum, so features get a useful gradient.
-        signed_sums = torch.cartesian_prod(*[torch.arange(-1.0, 2)] * 3)[:13]
         with torch.no_grad():
-            self.linear_measures.weight[:13] = signed_sums / 2
+            self.linear_measures.weight[:13] = signed_sums() / 2
             self.other_measures.get_parameter("2.weight").mul_(0.1)
             self.from_context.weight[:MEASURES] = torch.eye(MEASURES)
             self.from_candidate.weight[:MEASURES] = torch.eye(MEASURES)
@@ -75,7 +83,7 @@ class FeatureAgreement(_Agreement):
             self.verdict.weight[0, :MEASURES] = 0.15
 
     def rows(self, features: Tensor) -> Tensor:
-        return _rows(features)
+        return rows_of(features)
 
     def closeness(self, gaps: Tensor) -> Tensor:
         return (-2 * gaps.abs()).exp()
@@ -108,7 +116,7 @@ class LayoutAgreement(_Agreement):
         return _select(filled, self.neighbours[_REACH :: 2 * _REACH + 1]) @ self.members.T
 
     def rows(self, features: Tensor) -> Tensor:
-        around = _rows(_select(features, self.neighbours))
+        around = rows_of(_select(features, self.neighbours))
         return around.reshape(len(features), 10, self.members.shape[1], -1)
 
     def closeness(self, gaps: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.graphs import is_capturable
+from ravenstream.engine.inputs import PIXELS, InputForm
 from ravenstream.engine.losses import cross_entropy
 from ravenstream.errors import InputError
 from ravenstream.replay.evictions import Eviction
@@ -40,9 +41,10 @@ class ReplayBuffer:
         stream_length: int | None = None,
         balanced: bool = False,
         packed: bool = False,
+        input_form: InputForm = PIXELS,
         embed: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
-        self.policy, self.eviction = policy, eviction
+        self.policy, self.eviction, self._input_form = policy, eviction, input_form
         self._generator, self._device = generator, generator.device
         self._limit, self._balanced, self._packed = limit, balanced, packed
         self._embed = embed if policy.needs_embeddings or eviction.needs_embeddings else None
@@ -70,7 +72,7 @@ class ReplayBuffer:
             sample = self._embed(self._slots.new_full((1, *PUZZLE_SHAPE), 255, dtype=torch.uint8))
             self.records = self.records._replace(embedding=sample.new_zeros(rows, sample.shape[1]))
         self.scores = torch.zeros(rows, device=self._device)
-        self._storage: Storage = make_storage(rows, self._device, self._packed)
+        self._storage: Storage = make_storage(rows, self._device, self._packed, self._input_form)
 
     def __len__(self) -> int:
         return self._within_limit(self.arrivals)

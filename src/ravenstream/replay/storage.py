@@ -1,4 +1,4 @@
-"""Where puzzles' pixels are held: raw where they fit, losslessly packed where they do not."""
+"""Where stored puzzles are held: raw where they fit, and pixels packed where they do not."""
 
 import math
 from typing import Protocol
@@ -10,6 +10,7 @@ from torch import Tensor
 from ravenstream import memory
 from ravenstream.data.packing import pack, unpack
 from ravenstream.data.panels import PUZZLE_SHAPE
+from ravenstream.engine.inputs import PIXELS, InputForm
 
 PUZZLE_BYTES = math.prod(PUZZLE_SHAPE)
 _HOST = torch.device("cpu")
@@ -29,20 +30,24 @@ class Storage(Protocol):
 
 
 class RawStorage:
-    def __init__(self, slots: int, home: torch.device, device: torch.device) -> None:
-        self._pixels = torch.empty(slots, *PUZZLE_SHAPE, dtype=torch.uint8, device=home)
+    def __init__(
+        self, slots: int, form: InputForm, home: torch.device, device: torch.device
+    ) -> None:
+        self._rows = torch.empty(slots, *form.shape, dtype=form.dtype, device=home)
+        # Moving eight pixels as one word is faster.
+        self._word = torch.int64 if form == PIXELS else form.dtype
         self._home, self._device = home, device
         self.on_device = home == device
 
     def read(self, slots: Tensor) -> Tensor:
-        return self._pixels.index_select(0, slots.to(self._home)).to(self._device)
+        return self._rows.index_select(0, slots.to(self._home)).to(self._device)
 
     def write(self, slots: Tensor, panels: Tensor) -> None:
-        words = panels.to(self._home).view(torch.int64)
-        self._pixels.view(torch.int64).index_copy_(0, slots.to(self._home), words)
+        words = panels.to(self._home).view(self._word)
+        self._rows.view(self._word).index_copy_(0, slots.to(self._home), words)
 
     def held_bytes(self, count: int) -> int:
-        return count * PUZZLE_BYTES
+        return count * self._rows[0].nbytes
 
 
 class PackedStorage:
@@ -73,9 +78,14 @@ def _free_bytes(place: torch.device) -> float:
     return memory.available_bytes()
 
 
-def make_storage(slots: int, device: torch.device, packed: bool) -> Storage:
+def make_storage(
+    slots: int, device: torch.device, packed: bool, form: InputForm = PIXELS
+) -> Storage:
     """The fastest storage that fits. The choice never changes a result."""
+    size = slots * math.prod(form.shape) * form.dtype.itemsize
     for home in () if packed else (device, _HOST):
-        if slots * PUZZLE_BYTES < _SHARE_OF_FREE_MEMORY * _free_bytes(home):
-            return RawStorage(slots, home, device)
-    return PackedStorage(slots, device)
+        if size < _SHARE_OF_FREE_MEMORY * _free_bytes(home):
+            return RawStorage(slots, form, home, device)
+    return (
+        PackedStorage(slots, device) if form == PIXELS else RawStorage(slots, form, _HOST, device)
+    )

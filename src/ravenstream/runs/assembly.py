@@ -6,12 +6,14 @@ from functools import partial
 import torch
 from torch import nn
 
+from ravenstream.config.misspellings import names_in_use
 from ravenstream.config.parts import Part
 from ravenstream.config.settings import Settings
 from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.engine.backend import Backend
 from ravenstream.engine.batch import Batch
 from ravenstream.engine.engine import Engine
+from ravenstream.engine.inputs import PIXELS, InputForm
 from ravenstream.engine.process_state import drawing_from
 from ravenstream.errors import InputError, describe
 from ravenstream.learners.learner import Learner
@@ -57,6 +59,20 @@ def build_engine(settings: Settings) -> Engine:
     return Engine(partial(_network, settings.model), recipe, backend, settings.seed)
 
 
+def input_form(settings: Settings, engine: Engine) -> InputForm:
+    """A front end runs ahead of the learner, unless that or the recipe works on pixels."""
+    learner = settings.learner.definition
+    needs_pixels = learner.needs_pixels
+    if needs_pixels is None:
+        needs_pixels = "panels" in names_in_use(learner)
+    if not engine.encoder or needs_pixels or settings.recipe.options["flip"]:
+        return PIXELS
+    return engine.encoder.form
+
+
 def build_learner(settings: Settings, engine: Engine, stream_length: int | None = None) -> Learner:
+    options = replace(
+        settings.learner_options(stream_length), input_form=input_form(settings, engine)
+    )
     with engine.running(traceless=True):
-        return settings.learner(engine, settings.learner_options(stream_length))
+        return settings.learner(engine, options)

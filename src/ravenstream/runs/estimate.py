@@ -27,20 +27,27 @@ class Pace:
 
     train: float
     score: float
+    encode: float = 0.0
 
     @classmethod
     def measure(cls, plan: Plan) -> "Pace":
         with plan.settings.code_in_use(), using_threads(plan.settings.threads):
             engine = build_engine(replace(plan.settings, compile="off"))
             batch = next(read_batches(plan.curriculum.train[0], SCORING_BATCH, engine.device))
+            encode = 0.0
+            if engine.encoder:
+                started = time.perf_counter()
+                batch = batch._replace(panels=engine.encoder(batch.panels))
+                encode = (time.perf_counter() - started) / plan.settings.threads
             step = engine.repeatable(lambda *tensors: engine.train(batch))
             train = _quickest(lambda: (step(None), engine.last_loss.item()))
             score = _quickest(lambda: engine.score(batch.panels).cpu())
-        return cls(train / len(batch.targets), score / len(batch.targets))
+        return cls(*(seconds / len(batch.targets) for seconds in (train, score, encode)))
 
     def base_seconds(self, plan: Plan) -> float:
         puzzles = plan.settings.base_epochs * len(plan.curriculum.train[0])
-        return 0 if base_file(plan).exists() else puzzles * self.train
+        encoded = len(plan.curriculum) + sum(map(len, plan.curriculum.test))
+        return 0 if base_file(plan).exists() else puzzles * self.train + encoded * self.encode
 
     def seconds_after_base(self, plan: Plan) -> float:
         settings, curriculum, work = plan.settings, plan.curriculum, plan.work

@@ -13,6 +13,7 @@ from ravenstream.analysis.measurements import Arrays
 from ravenstream.analysis.metrics import anytime_metrics, summarise
 from ravenstream.analysis.result import Result
 from ravenstream.config.settings import Settings
+from ravenstream.engine.inputs import PIXELS
 from ravenstream.paper import published, setting
 from ravenstream.raven.rules import NO_RULE
 from ravenstream.raven.symbols import RULES_SHAPE
@@ -55,6 +56,7 @@ def _environment(training: Training) -> dict[str, Any]:
     return {
         "versions": {"python": platform.python_version(), **versions},
         "hardware": backend.hardware(),
+        "stored": "pixels" if training.input_form == PIXELS else "the front end's output",
         "code": provenance.versions,
         "sources": provenance.sources,
         **{name: getattr(backend, name) for name in ("threads", "device", "precision", "compiled")},

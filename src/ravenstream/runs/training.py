@@ -3,16 +3,19 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ravenstream.data.encoded import encoded
+from ravenstream.engine.inputs import PIXELS
 from ravenstream.learners.base_initialisation import BaseInitialisation
 from ravenstream.learners.learner import Learner, Options
 from ravenstream.learners.task_data import TaskData, score_all
 from ravenstream.runs import base_cache
-from ravenstream.runs.assembly import build_engine, build_learner
+from ravenstream.runs.assembly import build_engine, build_learner, input_form
 from ravenstream.runs.history import Clock, History
 from ravenstream.runs.incoming import Incoming
 from ravenstream.runs.plan import Plan
@@ -34,7 +37,18 @@ class Training:
         self.clock.add({"data": plan.data_seconds, "total": plan.data_seconds})
         with self.clock.timing("base"):
             self.engine = build_engine(self.settings)
-        self._base = BaseInitialisation(self.engine, Options(epochs=self.settings.base_epochs))
+        self.input_form = input_form(self.settings, self.engine)
+        if self.engine.encoder and self.input_form != PIXELS:
+            encode = partial(
+                encoded,
+                self.engine.encoder.front_end,
+                progress=watcher.progress,
+                workers=self.settings.threads,
+            )
+            with self.clock.timing("data"):
+                self.curriculum = self.curriculum.converted(encode)
+        options = Options(epochs=self.settings.base_epochs, input_form=self.input_form)
+        self._base = BaseInitialisation(self.engine, options)
         self.learner: Learner = self._base
         self.arrivals = self.curriculum.arrivals(self.settings.seed, self.settings.blur)
         self._last_report = 0.0

@@ -1,8 +1,8 @@
 """Which puzzles a stream has, and the order in which they arrive."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ravenstream.data import Puzzles
-from ravenstream.data.panels import PUZZLE_SHAPE
 from ravenstream.paper import setting
 from ravenstream.raven.symbols import Grey
 from ravenstream.raven.tasks import TASK_NAMES
@@ -62,6 +61,14 @@ class Curriculum:
     def visit_names(self) -> list[str]:
         return [self.tasks[task] for task in self.visits]
 
+    def converted(self, convert: Callable[[list[Puzzles]], list[Puzzles]]) -> "Curriculum":
+        """With every part replaced, by one call on them all."""
+        groups = self.train, self.test, self.validation, self.fitted
+        parts = iter(convert([part for group in groups for part in group]))
+        train, test, validation, fitted = ([next(parts) for _ in group] for group in groups)
+        fitted = train if self.fitted is self.train else fitted
+        return replace(self, train=train, test=test, validation=validation, fitted=fitted)
+
     def validation_after(self, visit: int) -> list[Puzzles]:
         """Of all that has come: a part for each task, or for each visit if training gave them."""
         is_held_out = self.fitted is not self.train
@@ -85,7 +92,8 @@ class Curriculum:
         return np.concatenate([part.targets for part in self.train])
 
     def panels_at(self, places: Places) -> Grey:
-        panels = np.empty((len(places), *PUZZLE_SHAPE), np.uint8)
+        none = self.train[0].panels(slice(0))
+        panels = np.empty_like(none, shape=(len(places), *none.shape[1:]))
         visits = self.visit_at[places]
         for visit in np.unique(visits):
             own = visits == visit

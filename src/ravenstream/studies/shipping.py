@@ -1,18 +1,14 @@
 """Sends work to another process, with the user's code as it is in this one."""
 
 import sys
-import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import cloudpickle
 
 from ravenstream.config.parts import Part
-from ravenstream.errors import InputError, describe
+from ravenstream.plugins.by_value import pickled
 from ravenstream.plugins.live_digest import LiveDigest
-from ravenstream.plugins.ownership import is_users
-
-_registering = threading.Lock()
 
 
 def packed_call(function: Callable[..., Any], *arguments: Any, parts: Iterable[Part] = ()) -> bytes:
@@ -20,21 +16,8 @@ def packed_call(function: Callable[..., Any], *arguments: Any, parts: Iterable[P
     reached = LiveDigest(
         (None if part.code.is_named else part.code.target, dict(part.arguments)) for part in parts
     )
-    own = [sys.modules[name] for name in reached.modules if name in sys.modules and is_users(name)]
     imported_late = {name: sys.modules[name] for name in reached.late_imports}
-    with _registering:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            return cloudpickle.dumps((function, arguments, imported_late))
-        except Exception as error:
-            raise InputError(
-                f"A part cannot be sent to the workers: {describe(error)}. Save it in a file, and "
-                "give it as file.py:Name."
-            ) from error
-        finally:
-            for module in own:
-                cloudpickle.unregister_pickle_by_value(module)
+    return pickled((function, arguments, imported_late), reached.modules)
 
 
 def make_call(packed: bytes, *more: Any) -> Any:
