@@ -44,15 +44,20 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
+def _after(count: int, parameters: list[inspect.Parameter]) -> list[inspect.Parameter]:
+    """Those that `count` positional arguments leave unfilled."""
+    return [p for k, p in enumerate(parameters) if k >= count or p.kind == p.KEYWORD_ONLY]
+
+
 def _parameters(factory: Any, supplied: int) -> Iterator[inspect.Parameter]:
     """A constructor that takes `**options` has its parent's too."""
     if not inspect.isclass(factory):
-        yield from list(_signature(factory).parameters.values())[supplied:]
+        yield from _after(supplied, list(_signature(factory).parameters.values()))
         return
     for kind in factory.__mro__:
         if inspect.isfunction(constructor := vars(kind).get("__init__")):
             own = list(_signature(constructor).parameters.values())
-            yield from own[1 + supplied :]
+            yield from _after(1 + supplied, own)
             if own[-1].kind != inspect.Parameter.VAR_KEYWORD:
                 return
 

@@ -119,8 +119,8 @@ def test_a_ready_made_network_starts_from_its_weights_and_is_left_alone(
 
 def test_a_subclass_has_its_parents_options_too():
     class Keywords(DarkExperienceReplay):
-        def __init__(self, engine, options, gamma: int = 1, **others):
-            super().__init__(engine, options, **others)
+        def __init__(self, *given, gamma: int = 1, **others):
+            super().__init__(*given, **others)
 
     @dataclass
     class Fields(RecentLoss):

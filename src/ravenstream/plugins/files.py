@@ -20,7 +20,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ravenstream.plugins.live_digest import imported_names, nested_code
-from ravenstream.plugins.ownership import is_users, top_level
+from ravenstream.plugins.ownership import is_users, location, top_level
 
 PRIVATE_PREFIX = "ravenstream_plugin_"
 
@@ -41,7 +41,9 @@ def _beside(folder: Path, name: str) -> Iterator[Path]:
     package = top_level(name.removeprefix("."))
     if package and (name.startswith(".") or is_users(package)):
         yield from folder.glob(f"{package}.py")
-        yield from folder.glob(f"{package}/**/*.py")
+        # As for Python, a bare folder gives way to a real package elsewhere.
+        if (folder / package / "__init__.py").exists() or not location(package).endswith(".py"):
+            yield from folder.glob(f"{package}/**/*.py")
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from importlib.util import resolve_name
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ravenstream.errors import InputError
 from ravenstream.plugins.ownership import FRAMEWORK, is_users, top_level
 
 # Bytecode differs between Python's versions, so a digest says which one it is from.
 PYTHON_TAG = "-py{}{}".format(*sys.version_info)
-_SCALARS = (type(None), bool, int, float, complex, str, bytes)
+_SCALARS = (type(None), bool, int, float, complex, str)
 _WRAPPERS = (staticmethod, classmethod, property, functools.cached_property)
 
 
@@ -57,9 +58,15 @@ class LiveDigest:
         self._seen: dict[int, tuple[int, Any]] = {}
         self._names = set(names)
         self._module_objects: list[ModuleType] = []
-        for root in roots:
-            self._visit(root)
-        self._visit_module_attributes()
+        try:
+            for root in roots:
+                self._visit(root)
+            self._visit_module_attributes()
+        except RecursionError:
+            raise InputError(
+                "A part refers to a global object that is too deeply nested to tell whether it has "
+                "changed, such as a figure. Use that from a Watcher instead."
+            ) from None
         self.digest = self._hash.hexdigest()[:16] + PYTHON_TAG
 
     def _add(self, *words: object) -> None:
@@ -73,6 +80,8 @@ class LiveDigest:
     def _visit(self, value: Any) -> None:
         if type(value) in _SCALARS:
             self._add(value)
+        elif type(value) is bytes:
+            self._add(hashlib.sha256(value).digest())
         elif type(value) is tuple:
             self._visit_all("tuple", value)
         elif type(value) in (set, frozenset):

@@ -13,14 +13,15 @@ def top_level(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _location(package: str) -> str | None:
+def location(package: str) -> str:
+    """Its file or folder, if it has one and can be found. Imports nothing."""
     if (module := sys.modules.get(package)) is not None:
         places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
     elif package.isidentifier() and (spec := find_spec(package)):
         places = [spec.origin, *(spec.submodule_search_locations or ())]
     else:
         places = []
-    return next(filter(None, places), None)
+    return next(filter(None, places), "")
 
 
 def is_users(module: str) -> bool:
@@ -28,7 +29,7 @@ def is_users(module: str) -> bool:
     package = top_level(module)
     if package in FRAMEWORK:
         return False
-    return package == "__main__" or not _INSTALLED & set(Path(_location(package) or "").parts)
+    return package == "__main__" or not _INSTALLED & set(Path(location(package)).parts)
 
 
 def library_versions(modules: Iterable[str]) -> tuple[str, ...]:
