@@ -9,6 +9,10 @@ from ravenstream.cli.main import main
 
 BATCH_LEARNERS = ("fine-tune-batch", "distillation", "ewc", "cumulative-replay", "offline")
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each process has a core. PyTorch, which is not yet imported, would spin on both.
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -13,7 +13,7 @@ from ravenstream.engine.engine import Engine
 
 def test_runs_in_threads_give_their_lone_results(tiny, empty_cache):
     def weights(seed):
-        config = tiny(seed=seed, order="cs,lr", threads=[1, None, 1][seed])
+        config = tiny(seed=seed, order="cs,lr", threads=[1, None, 2][seed])
         return rs.run(config).module.state_dict()
 
     threads, alone = torch.get_num_threads(), list(map(weights, range(3)))
