@@ -1,10 +1,10 @@
 """Final accuracy of a network where RAVEN's slots are, where they are not, and on shaken panels.
 
     python benchmarks/robustness.py objects [--seeds 0 1 2 3 4] [--out runs/robustness]
+    python benchmarks/robustness.py pretrained
 
 Each run is the `quick` preset's on the test split, and the same command resumes. Every seed gets
-layouts of its own. Each network trained on RAVEN's layouts is then tested, with no more training,
-on the same puzzles saved in other ways.
+layouts of its own. `pretrained`, or a run folder, is instead tested on puzzles saved in other ways.
 """
 
 import argparse
@@ -37,12 +37,13 @@ FORMS = {
 
 def other_data():
     def tested(**options):
-        return rs.generate(500, seed=1, **options).select(split="test")
+        return rs.generate(1000, seed=1, **options).select(split="test")
 
     clean = tested()
     for name, change in FORMS.items():
         panels = [np.stack([*map(change, draw(s.task, s.entities))]) for s in clean.symbols()]
         yield name, rs.Puzzles.from_arrays(panels, clean.targets)
+    yield "as generated", clean
     yield "unseen layouts", tested(layout_seed=FIRST_LAYOUT_SEED)
     yield "shifted by up to 4 pixels", tested(shift=4)
     yield "I-RAVEN-Mesh", tested(benchmark="i-raven-mesh")
@@ -59,24 +60,25 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     parser.add_argument("--out", type=Path, default=Path("runs/robustness"))
     arguments = parser.parse_args()
+    if arguments.model == "pretrained" or Path(arguments.model).is_dir():
+        model = rs.load_model(arguments.model)
+        for name, puzzles in other_data():
+            print(f"{name:<44} {model.evaluate(puzzles, 'all')['accuracy']:.3f}", flush=True)
+        return
     conditions = {
         "raven": lambda seed: {},
         "shifted": lambda seed: {"stream": {"shift": 4}},
         "unseen-layouts": lambda seed: {"stream": {"layout_seed": FIRST_LAYOUT_SEED + seed}},
     }
-    trained = {}
     for name, options in conditions.items():
-        trained[name] = []
+        finals = []
         for seed in arguments.seeds:
             out = arguments.out / f"{arguments.model}-{name}-seed{seed}"
             config = rs.Config(
                 model=arguments.model, seed=seed, threads=1, out=out, **options(seed)
             )
-            trained[name].append(rs.run(config))
-        show(f"trained and tested: {name}", [run.metrics["FA"] for run in trained[name]])
-    models = [rs.load_model(run.folder) for run in trained["raven"]]
-    for name, puzzles in other_data():
-        show(f"only tested: {name}", [m.evaluate(puzzles, "all")["accuracy"] for m in models])
+            finals.append(rs.run(config).metrics["FA"])
+        show(name, finals)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import ravenstream as rs
-from ravenstream.models.object_table import FILL, ObjectTable
+from ravenstream.models.object_table import DEPTH, FILL, RULING, ObjectTable
 from ravenstream.models.slot_agreement import relations
 from ravenstream.raven.drawing import GREYS
+from ravenstream.raven.layouts import LINE
 
 TABLE = ObjectTable(16)
 
@@ -19,12 +20,25 @@ def test_objects_are_found_with_their_ink_and_slots(drawing):
     puzzles, right = rs.generate(6, seed=3, **drawing), []
     for panels, symbols in zip(puzzles.panels(slice(None)), puzzles.symbols(), strict=True):
         table, drawn = TABLE(panels).astype(float), symbols.entities[..., 0] >= 0
-        filled = table[..., :2].sum(2)
+        filled = np.abs(table[..., DEPTH])
         ink = (1 - np.take(GREYS, symbols.entities[..., 2]) / 255) * drawn
         # Slots have no order, so they are compared by how many each two panels share.
         same_slots = np.array_equal(filled @ filled[:8].T, 1 * drawn @ drawn[:8].T)
         right.append(same_slots and np.allclose(table[..., FILL].sum(1), ink.sum(1), atol=0.3))
     assert np.mean(right) > 0.9
+
+
+def test_a_mesh_is_read_edge_by_edge_and_no_other_puzzle_has_one():
+    puzzles, right = rs.generate(6, seed=3, benchmark="i-raven-mesh"), []
+    for panels, symbols in zip(puzzles.panels(slice(None)), puzzles.symbols(), strict=True):
+        table, kinds = TABLE(panels).astype(float), symbols.entities[..., 0]
+        edges, lines = table[..., RULING], 1 * (kinds == LINE)
+        shapes = np.abs(table[..., DEPTH]).sum(1) == ((kinds >= 0) & (kinds != LINE)).sum(1)
+        right.append([np.array_equal(edges @ edges.T, lines @ lines.T), shapes.mean()])
+    assert (np.mean(right, 0) > [0.8, 0.95]).all()
+    assert not any(
+        TABLE(one)[..., RULING].any() for one in rs.generate(6, seed=3).panels(slice(None))
+    )
 
 
 def test_one_candidate_never_bears_on_another():

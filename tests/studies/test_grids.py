@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
@@ -179,7 +180,8 @@ def test_workers_stop_with_their_sweep(tiny_flags, tmp_path, number):
         while not workers or (number == "SIGKILL" and not list(tmp_path.glob("out/*/checkpoint*"))):
             assert sweep.poll() is None
             time.sleep(0.05)
-            workers = [c for c in psutil.Process(sweep.pid).children() if "-P" in c.cmdline()]
+            with suppress(psutil.Error):  # Another child may end meanwhile.
+                workers = [c for c in psutil.Process(sweep.pid).children() if "-P" in c.cmdline()]
         if number == "SIGINT":
             os.killpg(sweep.pid, signal.SIGINT)
         else:

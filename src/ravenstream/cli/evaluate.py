@@ -17,7 +17,7 @@ class Options:
     """Test a trained model on a data set."""
 
     trained: tyro.conf.Positional[Path]
-    """A run folder, or one of the authors' .pth files."""
+    """pretrained, a run folder, or one of the authors' .pth files."""
     data: Path
     """A data set's folder or archive."""
     split: Literal["test", "val", "train", "all"] = "test"

@@ -16,7 +16,7 @@ class Options:
     """Answer one puzzle with a trained model. Candidates count from 0."""
 
     trained: tyro.conf.Positional[Path]
-    """A run folder, or one of the authors' .pth files."""
+    """pretrained, a run folder, or one of the authors' .pth files."""
     puzzle: tyro.conf.Positional[Path]
     """A folder of 16 pictures, or one puzzle's .npz, .npy or .h5 file."""
     output: Annotated[Path | None, tyro.conf.arg(aliases=["-o"], metavar="FILE.png")] = None

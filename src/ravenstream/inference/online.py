@@ -22,12 +22,13 @@ from ravenstream.engine.batch import Batch
 from ravenstream.engine.inputs import PIXELS
 from ravenstream.engine.process_state import ENGINE_LOCK, using_threads
 from ravenstream.errors import InputError
-from ravenstream.inference.trained_model import TrainedModel, as_array
+from ravenstream.inference.trained_model import PRETRAINED, TrainedModel, as_array, located
 from ravenstream.learners.learner import Learner
 from ravenstream.models.front_end import encode
 from ravenstream.replay.records import MAX_TASKS
 from ravenstream.runs.assembly import build_engine, build_learner
 from ravenstream.runs.folder import CHECKPOINT, RunFolder, puzzles_differ
+from ravenstream.runs.model_file import weights_and_record
 from ravenstream.runs.plan import plan_of
 from ravenstream.runs.state_file import read_state, write_state
 from ravenstream.runs.training import Training
@@ -143,13 +144,16 @@ def load_learner(
 ) -> OnlineLearner:
     """Go on from a file that `save` wrote, or from a finished run's folder, buffer included.
 
+    "pretrained" gives the shipped weights and an empty buffer; `parts` then choose how it learns.
     Name any plug-in that you have not run here, as in `policy="mine.py:Mine"`. `data` is where a
     run's puzzles are, if they have moved.
     """
-    path = Path(path).expanduser()
+    path = located(path)
     changes: dict[str, Any] = (
         {"device": device, "precision": "auto", "compile": "auto"} if device else {}
     )
+    if path == PRETRAINED:
+        return _from_pretrained(parts | changes)
     if path.is_dir():
         return _from_run(RunFolder(path), parts, changes | ({"data": data} if data else {}))
     state = read_state(path, _KIND)
@@ -173,6 +177,16 @@ def load_learner(
         return torch.from_numpy(np.stack(puzzles))
 
     learner.method.restore_panels(from_the_file)
+    return learner
+
+
+def _from_pretrained(options: dict[str, Any]) -> OnlineLearner:
+    if "model" in options:
+        raise InputError("`pretrained` brings its own model. Leave that out.")
+    weights, record = weights_and_record(PRETRAINED)
+    learner = make_learner(record.config().with_options(options))
+    for network in (learner.method.engine.model, learner.method.engine.evaluated_model):
+        network.load_state_dict(weights)
     return learner
 
 

@@ -17,6 +17,14 @@ from ravenstream.learners.task_data import SCORING_BATCH, score_all
 from ravenstream.progress import Progress, silent
 from ravenstream.runs.model_file import module_of, read_model
 
+PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
+
+
+def located(path: str | Path) -> Path:
+    """A file or folder of the user's goes before the name of the shipped weights."""
+    path = Path(path).expanduser()
+    return PRETRAINED if path == Path(PRETRAINED.stem) and not path.exists() else path
+
 
 def as_array(values: Any) -> Any:
     """NumPy cannot read a tensor that is on a GPU, part of a graph, or in bfloat16."""
@@ -75,9 +83,9 @@ class TrainedModel:
 def load_model(
     path: str | Path, *, model: Any = None, device: str = "auto", precision: Any = "auto"
 ) -> TrainedModel:
-    """From a run folder, its `model.safetensors`, or one of the authors' `.pth` files.
+    """From "pretrained", a run folder, its `model.safetensors`, or one of the authors' files.
 
     If it was made with a plug-in that you have not run here, name that as `model`.
     """
-    engine = read_model(Path(path).expanduser(), model, device=device, precision=precision)
+    engine = read_model(located(path), model, device=device, precision=precision)
     return TrainedModel(engine)

@@ -10,14 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ravenstream.models.rulings import without_rulings
 from ravenstream.models.segmentation import ANGLES, Objects, find_objects
 from ravenstream.raven.symbols import Grey
 
-SIDE, FILL = 2, 3
+RULING, DEPTH, SIDE, FILL = range(4)
 HARMONICS = range(2, 8)
 COLUMNS = 6 + len(HARMONICS)
-"""Whether a slot holds an outer or a nested object; on which side of the other slots it lies; the
-object's ink; its mean and its greatest radius; and how much k-fold symmetry its outline has."""
+"""Whether the ruled edge of this number is there; then, of the slot's object: 1 if it is outer or
+−1 if nested; its side among the slots; its ink; its mean and greatest radius; and how much k-fold
+symmetry its outline has."""
 _SAME_SLOT = 0.75
 # Radii are given as logarithms, of this many enlarged pixels.
 _UNIT = 24
@@ -80,9 +82,11 @@ class ObjectTable:
     slots: int
 
     def __call__(self, panels: Grey) -> NDArray[np.float16]:
-        """(16, 80, 80) grey levels to (16, slots, COLUMNS). An empty slot's row is 0."""
+        """(16, 80, 80) grey levels to (16, slots, COLUMNS). An empty slot has zeros."""
         table = np.zeros((16, self.slots, COLUMNS), np.float16)
-        objects = find_objects(panels)
+        shapes, edges = without_rulings(panels)
+        table[:, : edges.shape[1], RULING] = edges[:, : self.slots]
+        objects = find_objects(shapes)
         if not len(objects.panel):
             return table
         slots, known = _assign_slots(objects, self.slots)
@@ -90,13 +94,12 @@ class ObjectTable:
         reach = np.sort(objects.outline)[:, -ANGLES // 10 :].mean(1)
         waves = np.abs(np.fft.rfft(objects.outline)[:, HARMONICS]) / (ANGLES * radii[:, None])
         facts = (
-            ~nested,
-            nested,
+            1 - 2 * nested,
             _sides(objects, known),
             objects.fill,
             *np.log([radii / _UNIT, reach / _UNIT]),
         )
         rows = np.column_stack([*facts, waves])
         kept = slots < self.slots
-        table[objects.panel[kept], slots[kept]] = rows[kept]
+        table[objects.panel[kept], slots[kept], DEPTH:] = rows[kept]
         return table

@@ -10,7 +10,7 @@ from torch.nn import functional
 from ravenstream.models.agreement import FeatureAgreement
 from ravenstream.models.front_end import FrontEndModel
 from ravenstream.models.layers import perceptron
-from ravenstream.models.object_table import COLUMNS, FILL, SIDE, ObjectTable
+from ravenstream.models.object_table import COLUMNS, DEPTH, FILL, ObjectTable
 from ravenstream.models.slot_agreement import SlotAgreement
 from ravenstream.options import Size
 
@@ -28,6 +28,16 @@ class Appearance(nn.Module):
             self.learned.get_parameter("4.weight")[:3] *= 0.1
 
     def forward(self, table: Tensor) -> Tensor:
+        if table.is_cuda or torch.compiler.is_compiling():
+            return self._describe(table) * table[..., DEPTH, None].abs()
+        # Most slots are empty and count for nothing. A GPU needs fixed shapes, but a CPU does not.
+        rows = table.flatten(0, 2)
+        filled = rows[:, DEPTH].nonzero()[:, 0]
+        found = self._describe(rows.index_select(0, filled))
+        blank = found.new_zeros(len(rows), found.shape[1])
+        return blank.index_copy(0, filled, found).unflatten(0, table.shape[:3])
+
+    def _describe(self, table: Tensor) -> Tensor:
         fill, radius, reach, waves = table[..., FILL:].tensor_split([1, 2, 3], -1)
         inputs = [2 * fill - 1, radius, 8 * (reach - radius) - 1, 10 * waves.sqrt() - 1]
         size, ink, form, others = self.learned(torch.cat(inputs, -1)).tensor_split([1, 2, 3], -1)
@@ -78,14 +88,15 @@ class Objects(FrontEndModel):
     def judge(self, encoded: Tensor) -> Tensor:
         # Its matrices are too small to gain from bfloat16, in which nearly equal sizes would tie.
         with torch.autocast(encoded.device.type, enabled=False):
-            outer, nested, side = encoded[..., : SIDE + 1].unbind(-1)
+            rulings, depth, side = encoded[..., :FILL].unbind(-1)
+            outer, nested = depth.relu(), (-depth).relu()
             members = torch.stack(
                 [outer, nested, outer * (1 + side) / 2, outer * (1 - side) / 2], 2
             )
             votes = self._votes(members, self.appearance(encoded))
             scores = votes @ self.relevance(members[:, :8], side[:, :8])[..., None]
-            filled = members[:, :, :2].transpose(1, 2).flatten(0, 1)
-            return scores.squeeze(2) + self.places(filled).view(-1, 2, 8).sum(1)
+            filled = torch.stack([outer, nested, rulings], 1).flatten(0, 1)
+            return scores.squeeze(2) + self.places(filled).view(-1, 3, 8).sum(1)
 
     def _votes(self, members: Tensor, objects: Tensor) -> Tensor:
         """(B, 8, GROUPS): how well each candidate's mean features agree with the rows above."""

@@ -24,6 +24,7 @@ _STEPS = 20
 # A triangle's corners, the farthest of any regular shape, lie at twice its inscribed radius.
 _STEP_RADII = np.linspace(0.55, 2.45, _STEPS, dtype=np.float32)
 _RAYS = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES).astype(np.complex64)
+_DIAGONALS = _RAYS[ANGLES // 8 :: ANGLES // 4]
 
 
 class Objects(NamedTuple):
@@ -121,7 +122,10 @@ def find_objects(panels: Grey) -> Objects:
         container = np.concatenate([container, nearest[nested]])
     fill = np.zeros(len(centres), np.float32)
     if len(centres):
-        fill = np.median(sample(ink, centres[:, None] + 0.15 * outlines[:, ::5] * _RAYS[::5]), 1)
+        # Off the middle and the axes, where a ruling may have been, yet clear of the outline.
+        inscribed = outlines.min(1, keepdims=True)
+        reach = np.maximum(0.15 * inscribed, 0.6 * inscribed - 3)
+        fill = np.median(sample(ink, centres[:, None] + reach * _DIAGONALS), 1)
     # What lies at the middle of a container is its contents.
     fill[container[container >= 0]] = 0
     side = ink.shape[1]

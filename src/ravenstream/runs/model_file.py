@@ -35,7 +35,7 @@ def module_of(engine: Engine) -> nn.Module:
         return copy.deepcopy(engine.evaluated_model).eval().requires_grad_()
 
 
-def _weights_and_record(path: Path) -> tuple[Tensors, Provenance]:
+def weights_and_record(path: Path) -> tuple[Tensors, Provenance]:
     if path.suffix != ".safetensors":
         return read_authors_weights(path), format_1.provenance({"model": "rel-base"}, {})
     weights, description, version = read_tensors(path, "model")
@@ -55,7 +55,7 @@ def read_model(path: Path, model: Any = None, **hardware: Any) -> Engine:
         remedy = f"Have it written with: ravenstream run {path.parent}"
         is_run = RunFolder(path.parent).status != "to do"
         raise InputError(f"{path.parent} has no {MODEL}. {remedy if is_run else 'Check the path.'}")
-    weights, record = _weights_and_record(path)
+    weights, record = weights_and_record(path)
     config = config_with_named_code(record, {"model": model})
     settings = resolve(replace(config, recipe="paper", compile="off", **hardware))
     refuse_other_code(settings, record, path)
