@@ -91,7 +91,7 @@ def without_rulings(panels: Grey) -> tuple[Grey, NDArray[np.float64]]:
             band = (
                 drawn.transpose(axes)[:, top - 1 : top + 3, start + 2 : end - 1] > 0.92 * darkness
             )
-            present, hidden = band[:, 1:3].any(1).all(1), band.all((1, 2))
+            present, hidden = band[:, 1:3].max(1).all(1), band.all((1, 2))
             presence.append(present - hidden / 2)
             edge = present, slice(top, top + 2), slice(max(start - 2, 0), end + 3)
             ink.transpose(axes)[edge] = 0
